@@ -1,0 +1,1 @@
+"""OnlyData keeps lists of companies and people true."""

@@ -1,0 +1,1 @@
+"""Datasets: definitions, taxonomies and metrics."""

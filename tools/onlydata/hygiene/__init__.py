@@ -1,0 +1,1 @@
+"""Axioms, drift and repairs."""

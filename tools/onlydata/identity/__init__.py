@@ -1,0 +1,1 @@
+"""Pure functions that say when two spellings mean the same thing."""

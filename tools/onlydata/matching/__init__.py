@@ -1,0 +1,1 @@
+"""Deciding which records describe the same entity."""

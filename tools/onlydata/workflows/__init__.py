@@ -1,0 +1,1 @@
+"""What spans the rest: the morning run, deciding a review, undo."""
