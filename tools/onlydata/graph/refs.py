@@ -1,0 +1,151 @@
+"""From a ref (an id, a slug, a domain or a URL) to the entity that it names."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from onlydata.errors import InputError, NotFoundError
+from onlydata.graph.entities import short_entities
+from onlydata.graph.ids import id_number, public_id
+from onlydata.identity.domains import is_platform
+from onlydata.identity.sites import Site, parse_site
+from onlydata.store.database import Connection
+
+MAX_REF_LENGTH = 2000
+_SUGGESTIONS = 5
+
+# Each look-up gives (key, entity id). `_look_up` follows merges from there.
+_BY_ID = "SELECT key, key::bigint FROM wanted"
+_BY_SLUG = "SELECT key, id FROM wanted JOIN od_businesses ON slug = key"
+_BY_OLD_SLUG = (
+    "SELECT key, entity_id FROM wanted JOIN od_old_slugs ON slug = key AND kind = 'company'"
+)
+_BY_DOMAIN = "SELECT key, id FROM wanted JOIN od_businesses ON domain = key"
+_BY_SITE_KEY = """
+    SELECT key, r.entity_id FROM wanted,
+    LATERAL (SELECT entity_id FROM od_source_records
+             WHERE site_key = wanted.key AND retired_by IS NULL) r
+"""
+# A record that claims a domain is filed under the domain, whatever page it gave.
+_CLAIMED_PAGES = """
+    SELECT r.url_key, r.entity_id FROM wanted
+    JOIN od_source_records r ON r.site_key = wanted.key AND r.retired_by IS NULL
+"""
+
+
+class _Target(NamedTuple):
+    id: int
+    is_active: bool
+
+
+def find_refs(conn: Connection, refs: Iterable[str]) -> dict[str, int]:
+    """Return the active entity of each ref that names exactly one."""
+    found = {ref: _active(targets) for ref, targets in _targets(conn, refs).items()}
+    return {ref: ids[0] for ref, ids in found.items() if len(ids) == 1}
+
+
+def resolve_ref(conn: Connection, ref: str) -> int:
+    """Return the active entity that a ref names, following merges."""
+    if len(ref) > MAX_REF_LENGTH:
+        raise InputError(f"A ref has at most {MAX_REF_LENGTH} characters. Give the entity's id.")
+    targets = _targets(conn, [ref]).get(ref, set())
+    active = _active(targets)
+    if len(active) == 1:
+        return active[0]
+    if active:
+        raise InputError(
+            f"{ref!r} is the website of {len(active)} entities: {_listed(conn, active)}."
+            " Give the id of the one you mean."
+        )
+    if targets:
+        raise NotFoundError(_removal(conn, ref, [target.id for target in targets]))
+    raise NotFoundError(
+        f"No entity has the id, slug, domain or URL {ref!r}. Use search to find it by name."
+    )
+
+
+def _targets(conn: Connection, refs: Iterable[str]) -> dict[str, set[_Target]]:
+    ids: dict[str, str] = {}
+    sites: dict[str, Site] = {}
+    slugs: dict[str, str] = {}
+    for ref in refs:
+        text = unicodedata.normalize("NFC", ref).strip()
+        if not text.isprintable():
+            continue
+        if (number := id_number("co", text)) is not None:
+            ids[ref] = str(number)
+        elif site := parse_site(text):
+            sites[ref] = site
+        else:
+            slugs[ref] = text.lower()
+    by_id = _look_up(conn, _BY_ID, ids.values())
+    by_slug = _look_up(conn, _BY_SLUG, slugs.values())
+    by_old_slug = _look_up(conn, _BY_OLD_SLUG, set(slugs.values()) - set(by_slug))
+    return {
+        **{ref: by_id[key] for ref, key in ids.items()},
+        **{ref: by_slug[key] or by_old_slug[key] for ref, key in slugs.items()},
+        **_site_targets(conn, sites),
+    }
+
+
+def _site_targets(conn: Connection, sites: dict[str, Site]) -> dict[str, set[_Target]]:
+    domains = {site.domain for site in sites.values() if site.domain}
+    owners = _look_up(conn, _BY_DOMAIN, domains)
+    claimants = _look_up(conn, _BY_SITE_KEY, domains - set(owners))
+    pages = [site for site in sites.values() if not (_is_bare(site) and site.domain in owners)]
+    at_page = _look_up(conn, _BY_SITE_KEY, {site.url_key for site in pages})
+    claimed = _look_up(conn, _CLAIMED_PAGES, {site.domain for site in pages if site.domain})
+
+    def targets(site: Site) -> set[_Target]:
+        here = at_page[site.url_key] | claimed[site.url_key]
+        # An unknown page on a platform is somebody else's, not the platform's.
+        if site.domain is None or (is_platform(site.domain) and not site.is_root):
+            return here
+        owner = owners[site.domain] or claimants[site.domain]
+        return here & owner or here or owner
+
+    return {ref: targets(site) for ref, site in sites.items()}
+
+
+def _is_bare(site: Site) -> bool:
+    return site.url_key == f"{site.domain}/"
+
+
+def _look_up(conn: Connection, query: str, keys: Collection[str]) -> dict[str, set[_Target]]:
+    found: dict[str, set[_Target]] = defaultdict(set)
+    if keys:
+        rows = conn.execute(
+            f"""
+            WITH wanted (key) AS (SELECT unnest(%s::text[]))
+            SELECT DISTINCT hit.key, coalesce(b.merged_into_id, b.id),
+                b.is_active OR b.merged_into_id IS NOT NULL
+            FROM ({query}) hit (key, id) JOIN od_businesses b ON b.id = hit.id
+            """,
+            [list(keys)],
+        )
+        for key, number, is_active in rows:
+            found[key].add(_Target(number, is_active))
+    return found
+
+
+def _active(targets: set[_Target]) -> list[int]:
+    return sorted(target.id for target in targets if target.is_active)
+
+
+def _removal(conn: Connection, ref: str, ids: list[int]) -> str:
+    row = conn.execute(
+        "SELECT run_id FROM od_changes WHERE entity_id = ANY(%s) AND action = 'removed'"
+        " ORDER BY id DESC LIMIT 1",
+        [ids],
+    ).fetchone()
+    if row is None:
+        return f"{ref!r} was removed from the graph. Use list_changes to find the run that did it."
+    run = public_id("run", row[0])
+    return f"{ref!r} was removed from the graph by {run}. Undo that run to bring it back."
+
+
+def _listed(conn: Connection, ids: list[int]) -> str:
+    shown = ids[:_SUGGESTIONS]
+    entities = short_entities(conn, shown)
+    return ", ".join(f"{entities[number].name!r} ({entities[number].id})" for number in shown)
