@@ -1,0 +1,69 @@
+"""Whether a row's website makes the domain its own."""
+
+import re
+from collections.abc import Container
+from enum import IntEnum
+from functools import lru_cache
+
+from onlydata.identity.domains import domain_label, is_platform
+from onlydata.identity.names import GENERIC_WORDS, core_words, name_words, shortenings
+from onlydata.identity.sites import Site
+from onlydata.identity.text import CACHE_SIZE
+
+_PREFIX = re.compile(r"(?:get|try|use|the)(?=.{3})")
+# Two-letter legal forms such as `sa` end too many ordinary words to be taken off a label.
+_SUFFIXES = (*GENERIC_WORDS, "app", "inc", "corp", "corporation", "company", "llc", "ltd", "gmbh")
+_SHORTEST_STEM = 3
+
+
+class Claim(IntEnum):
+    """The strength of a claim on a domain. The strongest claimant owns it."""
+
+    NONE = 0
+    ROOT = 1
+    NAMED = 2
+    BRAND = 3
+    PINNED = 4
+
+
+def claim_on(site: Site, name: str | None, excluded: Container[str] = ()) -> Claim:
+    """Return the claim that a row with this site and name has by itself."""
+    if site.domain is None or site.domain in excluded:
+        return Claim.NONE
+    named = name is not None and named_after(name, site.domain)
+    if is_platform(site.domain) and not (named and site.is_root):
+        return Claim.NONE
+    if named:
+        return Claim.NAMED
+    return Claim.ROOT if site.is_root else Claim.NONE
+
+
+@lru_cache(CACHE_SIZE)
+def named_after(name: str, domain: str) -> bool:
+    """Tell whether the whole name spells the domain. A shared first word is not enough."""
+    words = core_words(name)
+    if not words:
+        return False
+    spellings = set()
+    for form in shortenings(words):
+        spellings.add("".join(form))
+        if "and" in form:
+            spellings.add("".join(word for word in form if word != "and"))
+    label = "".join(name_words(domain_label(domain)))
+    return label in spellings or not spellings.isdisjoint(_other_readings(label, domain))
+
+
+def _other_readings(label: str, domain: str) -> set[str]:
+    """Read the label with the domain's ending, and without affixes."""
+    stems = {label}
+    if prefix := _PREFIX.match(label):
+        stems.add(label[prefix.end() :])
+    if label.endswith(_SUFFIXES):
+        stems |= {
+            stem.removesuffix(suffix)
+            for stem in stems
+            for suffix in _SUFFIXES
+            if len(stem) - len(suffix) >= _SHORTEST_STEM
+        }
+    ending = domain.partition(".")[2].replace(".", "")
+    return stems | {stem + ending for stem in stems}
