@@ -1,0 +1,45 @@
+"""Turns the value of an XLSX cell into text, and text into what XLSX can hold."""
+
+import re
+from datetime import date, datetime, time
+from decimal import Decimal
+
+# XLSX writes a character that XML cannot carry as _x000D_, and a literal `_x` as _x005F_x.
+_NEEDS_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
+# Formats such as 00000 and 00000\-0000, once their quoting is removed.
+_DIGIT_MASK = re.compile(r"[A-Za-z+(\- ]*0[0()\- ]*0")
+_MASK_QUOTING = re.compile(r'\[\$-[^]]*\]|["\\]|;@$')
+_EXCEL_DIGITS = 15
+
+
+def escape_text(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def cell_text(value: object, number_format: str) -> str:
+    match value:
+        case None:
+            return ""
+        case str():
+            return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value).strip()
+        case bool():
+            return "true" if value else "false"
+        case int():
+            return _masked(str(value), number_format)
+        case float():
+            return _masked(f"{Decimal(f'{value:.{_EXCEL_DIGITS}g}'):f}", number_format)
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+    return str(value)
+
+
+def _masked(number: str, number_format: str) -> str:
+    """Restore the zeros and dashes that the format of a ZIP code, phone number or id shows."""
+    mask = _MASK_QUOTING.sub("", number_format)
+    if not (number.isdigit() and _DIGIT_MASK.fullmatch(mask)) or len(number) > mask.count("0"):
+        return number
+    digits = iter(number.zfill(mask.count("0")))
+    return "".join(next(digits) if character == "0" else character for character in mask)
