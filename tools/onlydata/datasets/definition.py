@@ -1,0 +1,201 @@
+"""The one JSON document that defines a dataset."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from onlydata.datasets.fields import FieldRule
+from onlydata.datasets.files import MAX_DEFINITION_BYTES, locate_file, read_json, read_taxonomy
+from onlydata.datasets.parts import BadKeysError, Domain, Label, Part, Sentence, describe_errors
+from onlydata.datasets.schedule import Schedule
+from onlydata.datasets.taxonomy import Taxonomy
+from onlydata.errors import InputError
+from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
+from onlydata.graph.ids import Kind
+
+__all__ = ["Definition", "FieldRule", "Source", "Taxonomy", "load_definition", "parse_definition"]
+
+MAX_SLUG_LENGTH = 63
+SLUG = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_SLUG_LENGTH - 1}}}")
+_FIELD_NAME = re.compile(r"[a-z][a-z0-9_]{0,62}")
+# A definition may give these a rule, but their values stay shared attributes.
+_SHARED_FIELDS = ("name", "website")
+_ENTITY_KEYS = {
+    *("id", "kind", "slug", "domain", "entity_type", "parent", "source_ids", "memberships"),
+    *("links", "dataset", "dataset_fields", "sector", "evidence", "sources", "history", "skip"),
+    *BUSINESS_ATTRIBUTES,
+}
+_PERSON_KEYS = {"title", "company", "company_domain", "linkedin_url", "github"}
+_UNSTORABLE = re.compile(r"(?<!\\)(?:\\\\)*\\u0000|[\ud800-\udfff]")
+
+WebAddress = Annotated[str, StringConstraints(pattern=r"^https?://\S+$", max_length=2000)]
+FileName = Annotated[str, StringConstraints(pattern=r"^[^~]|^~/", max_length=255)]
+
+
+def _require_one(part: Part, *keys: str) -> None:
+    if sum(getattr(part, key) is not None for key in keys) != 1:
+        raise ValueError(f"give exactly one of {', '.join(keys)}")
+
+
+class Source(Part):
+    file: FileName | None = None
+    url: WebAddress | None = None
+    search: Sentence | None = None
+    map: dict[str, str] | None = None
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        _require_one(self, "file", "url", "search")
+        if self.search and self.map:
+            raise BadKeysError({"map": "a search has no columns to map"})
+        return self
+
+
+class Reference(Part):
+    """A list or a known total to measure coverage against."""
+
+    name: Label
+    file: FileName | None = None
+    total: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _one_yardstick(self) -> Self:
+        _require_one(self, "file", "total")
+        return self
+
+
+class IngestPolicy(Part):
+    match: Literal["strict", "scored"] = "strict"
+    updates: Literal["additions_only"] = "additions_only"
+
+
+class Exclusions(Part):
+    domains: list[Domain] = []
+
+
+class Brand(Part):
+    name: Label
+    domain: Domain
+    aliases: list[Label] = []
+
+
+class Budget(Part):
+    additions: int = Field(default=25, ge=0)
+    turns: PositiveInt = 40
+
+
+class Definition(Part):
+    slug: str
+    title: Label
+    visibility: Literal["public", "private"] = "private"
+    kinds: list[Kind] = Field(default=["company"], min_length=1)
+    criteria: list[Sentence] = []
+    taxonomy: Taxonomy | None = None
+    fields: dict[str, FieldRule] = {}
+    ingest: IngestPolicy = IngestPolicy()
+    include: dict[Label, Any] = {}
+    exclude: Exclusions = Exclusions()
+    brands: list[Brand] = []
+    sources: list[Source] = []
+    schedule: Schedule | None = None
+    budget: Budget = Budget()
+    coverage: list[Reference] = []
+    stale_after_days: int | None = Field(default=None, ge=1, le=36_500)
+
+    @property
+    def zone(self) -> tzinfo:
+        """The time zone in which the dataset's day begins."""
+        return self.schedule.zone if self.schedule else UTC
+
+    def own_fields(self, kind: Kind = "company") -> dict[str, FieldRule]:
+        """The rules of the fields that are kept in the dataset's rows for this kind."""
+        return {
+            name: rule
+            for name, rule in self.fields.items()
+            if name not in _SHARED_FIELDS and rule.kind in (None, kind)
+        }
+
+    def named_files(self) -> Iterator[tuple[str, str]]:
+        """Yield the key and the name of every file that the definition reads."""
+        for group, parts in (("sources", self.sources), ("coverage", self.coverage)):
+            for index, part in enumerate(parts):
+                if part.file:
+                    yield f"{group}[{index}].file", part.file
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+    @field_validator("slug")
+    @classmethod
+    def _plain_slug(cls, slug: str) -> str:
+        if not SLUG.fullmatch(slug):
+            raise ValueError(f"use up to {MAX_SLUG_LENGTH} of a-z, 0-9, _ and -, such as my_list")
+        return slug
+
+    @model_validator(mode="after")
+    def _fields_are_its_own(self) -> Self:
+        causes = {}
+        for name, rule in self.fields.items():
+            kinds = [rule.kind] if rule.kind else self.kinds
+            taken = _ENTITY_KEYS | (_PERSON_KEYS if "person" in kinds else set())
+            if not _FIELD_NAME.fullmatch(name):
+                causes[f"fields.{name}"] = "use a-z, 0-9 and _, such as year_founded"
+            elif name in taken and name not in _SHARED_FIELDS:
+                causes[f"fields.{name}"] = "every entity has a key of this name; choose another"
+            elif rule.kind and rule.kind not in self.kinds:
+                causes[f"fields.{name}.kind"] = f"{rule.kind!r} is not in kinds"
+            elif name in _SHARED_FIELDS and rule.private:
+                causes[f"fields.{name}.private"] = "a shared attribute cannot be private"
+        if causes:
+            raise BadKeysError(causes)
+        return self
+
+
+def parse_definition(data: object, folder: Path | None) -> Definition:
+    """Validate a definition and write its taxonomy out.
+
+    File names start at `folder`. With no folder they must stay inside the datasets folders.
+    """
+    if not isinstance(data, dict):
+        raise InputError('A definition is a JSON object such as {"slug": "x", "title": "X"}.')
+    if isinstance(data.get("taxonomy"), str):
+        data = data | {"taxonomy": read_taxonomy(data["taxonomy"], folder)}
+    _require_storable(data)
+    try:
+        definition = Definition.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"Correct the definition. {describe_errors(error)}.") from error
+    for key, name in definition.named_files():
+        try:
+            locate_file(name, folder)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from error
+    return definition
+
+
+def load_definition(path: Path) -> Definition:
+    data = read_json(path)
+    try:
+        return parse_definition(data, path.resolve().parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _require_storable(data: dict[str, Any]) -> None:
+    text = json.dumps(data, ensure_ascii=False)
+    if _UNSTORABLE.search(text):
+        raise InputError("The definition holds a NUL or a broken character. Remove it.")
+    if len(text.encode()) > MAX_DEFINITION_BYTES:
+        raise InputError(f"The definition is over {MAX_DEFINITION_BYTES:,} bytes. Shorten it.")

@@ -1,0 +1,159 @@
+"""The datasets that a database knows: reading, creating, saving and deleting them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+from slugify import slugify
+
+from onlydata.datasets.definition import (
+    MAX_SLUG_LENGTH,
+    SLUG,
+    Definition,
+    load_definition,
+    parse_definition,
+)
+from onlydata.datasets.files import dataset_folders, locate_file
+from onlydata.datasets.versions import add_deletion, add_version, switch_versions
+from onlydata.errors import InputError, NotFoundError
+from onlydata.graph.ids import public_id
+from onlydata.graph.refold import refold_dataset
+from onlydata.graph.runs import Actor, begin_run, end_run, local_actor, lock_graph, short_run
+from onlydata.shipped import shipped_folder
+from onlydata.store.database import Connection, Database
+
+_KNOWN_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Dataset:
+    definition: Definition
+    folder: Path | None
+    version: int
+
+    @property
+    def slug(self) -> str:
+        return self.definition.slug
+
+
+class SavedDataset(BaseModel):
+    dataset: str
+    run: str
+    version: int
+    missing_files: list[str] = Field(description="Files that it names and that are not there.")
+
+
+def find_definition(conn: Connection, slug: str) -> Dataset | None:
+    if not SLUG.fullmatch(slug):
+        return None
+    row = conn.execute(
+        """SELECT definition, folder, version FROM od_custom_datasets
+           WHERE slug = %s AND deleted_by IS NULL""",
+        (slug,),
+    ).fetchone()
+    if row is None:
+        return None
+    document, folder, version = row
+    return Dataset(Definition.model_validate(document), folder and Path(folder), version)
+
+
+def get_definition(conn: Connection, slug: str) -> Dataset:
+    dataset = find_definition(conn, slug)
+    if dataset is None:
+        known = _known_slugs(conn)
+        shown = ", ".join(known[:_KNOWN_SHOWN]) + (", …" if len(known) > _KNOWN_SHOWN else "")
+        raise NotFoundError(f"There is no dataset {slug[:80]!r}. Known: {shown or 'none'}.")
+    return dataset
+
+
+def ensure_dataset(conn: Connection, run_id: int, name: str) -> Dataset:
+    """Return the dataset of this slug or name, creating a private one if there is none."""
+    lock_graph(conn)
+    name = name.strip()
+    plain = slugify(name, separator="_", max_length=MAX_SLUG_LENGTH)
+    if not plain:
+        raise InputError(f"{name!r} cannot name a dataset. Use letters or digits.")
+    known = _known_slugs(conn)
+    same = [name] if name in known else [slug for slug in known if slug.replace("-", "_") == plain]
+    if same:
+        return get_definition(conn, same[0])
+    slug = name if SLUG.fullmatch(name) else plain
+    definition = parse_definition({"slug": slug, "title": name}, None)
+    return Dataset(definition, None, add_version(conn, run_id, definition, None))
+
+
+def save_dataset(
+    db: Database, actor: Actor, definition: dict[str, Any], *, folder: Path | None
+) -> SavedDataset:
+    """Store a new version. `folder` is None for a definition that came from no local file."""
+    folder = folder and folder.resolve()
+    parsed = parse_definition(definition, folder)
+    missing = [name for _, name in parsed.named_files() if not locate_file(name, folder).is_file()]
+    with short_run(db, "save_dataset", actor, dataset=parsed.slug) as (conn, run_id):
+        current = find_definition(conn, parsed.slug)
+        if current and folder is None:
+            _refuse_to_lose_files(current, missing)
+        version = add_version(conn, run_id, parsed, folder)
+        if current and current.definition.taxonomy != parsed.taxonomy:
+            refold_dataset(conn, run_id, parsed.slug)
+    return SavedDataset(
+        dataset=parsed.slug, run=public_id("run", run_id), version=version, missing_files=missing
+    )
+
+
+def mark_deleted(conn: Connection, run_id: int, slug: str) -> None:
+    add_deletion(conn, run_id, get_definition(conn, slug).slug)
+
+
+def revert_run(conn: Connection, run_id: int, undo_run_id: int) -> list[str]:
+    """Take back the run's saves and deletions, or what it undid. Returns the slugs to refold."""
+    return switch_versions(conn, run_id, undo_run_id)
+
+
+def register_shipped(db: Database) -> None:
+    """Add or update the shipped datasets, except those that a user has saved or deleted."""
+    shipped = [load_definition(path) for path in sorted(shipped_folder("datasets").glob("*.json"))]
+    with db.transaction() as conn:
+        if not _outdated(conn, shipped):
+            return
+        lock_graph(conn)
+        for definition in _outdated(conn, shipped):
+            current = find_definition(conn, definition.slug)
+            # No folder is stored, so the files are still found after the install has moved.
+            add_version(conn, None, definition, None)
+            if current and current.definition.taxonomy != definition.taxonomy:
+                run_id = begin_run(conn, "upgrade_dataset", local_actor(), dataset=definition.slug)
+                refold_dataset(conn, run_id, definition.slug)
+                end_run(conn, run_id)
+
+
+def _outdated(conn: Connection, shipped: list[Definition]) -> list[Definition]:
+    rows = conn.execute(
+        """SELECT d.slug, d.definition, v.slug IS NOT NULL AND v.run_id IS NULL
+           FROM od_custom_datasets d LEFT JOIN od_dataset_versions v USING (slug, version)
+           WHERE d.slug = ANY(%s)""",
+        ([definition.slug for definition in shipped],),
+    )
+    stored = {slug: document if as_shipped else None for slug, document, as_shipped in rows}
+    return [
+        definition
+        for definition in shipped
+        if definition.slug not in stored
+        or stored[definition.slug] not in (None, definition.as_json())
+    ]
+
+
+def _known_slugs(conn: Connection) -> list[str]:
+    rows = conn.execute("SELECT slug FROM od_custom_datasets WHERE deleted_by IS NULL ORDER BY 1")
+    return [slug for (slug,) in rows]
+
+
+def _refuse_to_lose_files(current: Dataset, missing: list[str]) -> None:
+    for _, name in current.definition.named_files():
+        if name in missing and locate_file(name, current.folder).is_file():
+            raise InputError(
+                f"Saved this way, {current.slug} could no longer read {name!r} in "
+                f"{current.folder}. Copy the file into {dataset_folders()[0]}, or edit the "
+                "definition's file and run `onlydata dataset save FILE`."
+            )
