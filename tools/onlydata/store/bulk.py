@@ -1,0 +1,19 @@
+"""Writes many rows at once."""
+
+from collections.abc import Iterable, Sequence
+
+from psycopg import sql
+
+from onlydata.store.connections import Connection
+
+
+def copy_rows(
+    conn: Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    """COPY the rows into the table. A list is an array; give JSON as text or `Jsonb`."""
+    statement = sql.SQL("COPY {} ({}) FROM STDIN").format(
+        sql.Identifier(table), sql.SQL(", ").join(map(sql.Identifier, columns))
+    )
+    with conn.cursor() as cursor, cursor.copy(statement) as copy:
+        for row in rows:
+            copy.write_row(row)

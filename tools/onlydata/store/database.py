@@ -1,0 +1,152 @@
+"""The handle through which all code reaches PostgreSQL."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from queue import Empty, Full, LifoQueue
+from typing import Self
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from onlydata.errors import InputError, ServiceError
+from onlydata.store.connections import Connection, connect, reporting_faults
+from onlydata.store.migrate import migrate
+from onlydata.store.settings import Settings
+
+__all__ = ["Connection", "Database"]
+
+_IDLE_CONNECTIONS = 8
+# Set in each transaction, because a transaction pooler keeps no session state.
+_LOCAL_SETTINGS = (
+    "SET LOCAL search_path = onlydata, public, extensions;"
+    "SET LOCAL jit = off; SET LOCAL TimeZone = 'UTC'"
+)
+
+
+class Database:
+    """Hands out transactions on reused connections. One instance serves any number of threads."""
+
+    def __init__(self, url: str, *, start_server: Callable[[], object] | None = None) -> None:
+        self.url = url
+        self._start_server = start_server
+        # psycopg_pool connects in the background, so a wrong password would be a slow timeout.
+        self._idle: LifoQueue[Connection] = LifoQueue(_IDLE_CONNECTIONS)
+
+    @classmethod
+    def open(cls, settings: Settings | None = None) -> Self:
+        """Return the configured database, started and migrated."""
+        settings = settings or Settings()
+        if settings.database_url:
+            db = cls(settings.database_url)
+        elif sys.platform == "win32":
+            raise InputError(
+                "The embedded PostgreSQL needs Linux or macOS. Use WSL, or set "
+                "ONLYDATA_DATABASE_URL."
+            )
+        else:
+            from onlydata.store.embedded import embedded_url, start_embedded
+
+            db = cls(embedded_url(settings), start_server=partial(start_embedded, settings))
+        try:
+            migrate(db.transaction)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def transaction(self) -> AbstractContextManager[Connection]:
+        """Commit when the block ends, or roll back if it raises."""
+        return self._transaction("READ COMMITTED")
+
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """Read one consistent state, whatever commits meanwhile."""
+        return self._transaction("REPEATABLE READ READ ONLY")
+
+    @contextmanager
+    def rehearsal(self) -> Iterator["Database"]:
+        """Yield a database that sees its own writes and keeps none of them."""
+        with self.transaction() as conn, conn.transaction(force_rollback=True):
+            yield _Rehearsal(self.url, conn)
+
+    def close(self) -> None:
+        while conn := self._take_idle():
+            conn.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[Connection]:
+        with reporting_faults():
+            conn = self._begin(f"SET TRANSACTION ISOLATION LEVEL {mode}; {_LOCAL_SETTINGS}")
+            try:
+                yield conn
+                if conn.info.transaction_status == TransactionStatus.INERROR:
+                    # COMMIT would roll back and report success.
+                    raise RuntimeError("A database error was caught without a savepoint.")
+                conn.commit()
+            finally:
+                self._release(conn)
+
+    def _begin(self, opening: str) -> Connection:
+        while conn := self._take_idle():
+            try:
+                conn.execute(opening)
+            except psycopg.Error:
+                # The server restarted or hung up while this connection lay idle.
+                conn.close()
+            else:
+                return conn
+        conn = self._connect()
+        conn.execute(opening)
+        return conn
+
+    def _connect(self) -> Connection:
+        try:
+            return connect(self.url)
+        except ServiceError:
+            if self._start_server is None:
+                raise
+        self._start_server()
+        return connect(self.url)
+
+    def _take_idle(self) -> Connection | None:
+        try:
+            return self._idle.get_nowait()
+        except Empty:
+            return None
+
+    def _release(self, conn: Connection) -> None:
+        try:
+            conn.rollback()
+            self._idle.put_nowait(conn)
+        except (psycopg.Error, Full):
+            conn.close()
+
+
+class _Rehearsal(Database):
+    """Each transaction is a savepoint on one connection, so threads take turns."""
+
+    def __init__(self, url: str, conn: Connection) -> None:
+        super().__init__(url)
+        self._conn = conn
+        self._turn = threading.RLock()
+        self._depth = 0
+
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[Connection]:
+        with self._turn, reporting_faults(), self._conn.transaction():
+            self._depth += 1
+            try:
+                yield self._conn
+            finally:
+                self._depth -= 1
+            if not self._depth:
+                # Stands in for ON COMMIT DROP.
+                self._conn.execute("DISCARD TEMP")
