@@ -1,0 +1,37 @@
+from onlydata.store.settings import Settings
+from onlydata.workflows.doctor import check_setup
+
+
+def statuses(result):
+    return {check.name: check.status for check in result.checks}
+
+
+def test_a_sound_setup_passes_and_shows_no_password(database_url):
+    result = check_setup(Settings(database_url=f"{database_url}&password=hunter2"))
+    assert result.ok
+    assert statuses(result) == {
+        "database": "ok",
+        "schema": "ok",
+        "vector": "ok",
+        "online": "skipped",
+    }
+    assert "hunter2" not in result.model_dump_json()
+
+
+def test_an_unreachable_database_is_a_failed_check(tmp_path):
+    result = check_setup(Settings(database_url=f"postgresql:///graph?host={tmp_path}", online=True))
+    assert not result.ok
+    assert statuses(result) == {"database": "failed", "online": "ok"}
+    assert "ONLYDATA_DATABASE_URL" in result.checks[0].detail
+
+
+def test_a_dropped_extension_is_a_failed_check(db):
+    with db.transaction() as conn:
+        conn.execute("DROP EXTENSION vector CASCADE")
+    assert statuses(check_setup(Settings(database_url=db.url)))["vector"] == "failed"
+
+
+def test_the_embedded_database_has_its_disk_checked():
+    checks = statuses(check_setup(Settings()))
+    assert checks["database"] == "ok"
+    assert "disk" in checks
