@@ -8,6 +8,7 @@ from typing import NamedTuple
 from onlydata.errors import InputError, NotFoundError
 from onlydata.graph.entities import short_entities
 from onlydata.graph.ids import id_number, public_id
+from onlydata.graph.text_search import names_alike
 from onlydata.identity.domains import is_platform
 from onlydata.identity.sites import Site, parse_site
 from onlydata.store.database import Connection
@@ -45,6 +46,11 @@ def find_refs(conn: Connection, refs: Iterable[str]) -> dict[str, int]:
     return {ref: ids[0] for ref, ids in found.items() if len(ids) == 1}
 
 
+def entities_named_by(conn: Connection, ref: str) -> list[int]:
+    """Return every active entity that a ref may mean. Several can share one web address."""
+    return _active(_targets(conn, [ref]).get(ref, set()))
+
+
 def resolve_ref(conn: Connection, ref: str) -> int:
     """Return the active entity that a ref names, following merges."""
     if len(ref) > MAX_REF_LENGTH:
@@ -60,9 +66,9 @@ def resolve_ref(conn: Connection, ref: str) -> int:
         )
     if targets:
         raise NotFoundError(_removal(conn, ref, [target.id for target in targets]))
-    raise NotFoundError(
-        f"No entity has the id, slug, domain or URL {ref!r}. Use search to find it by name."
-    )
+    alike = [] if id_number("co", ref) is not None else names_alike(conn, ref)
+    advice = f"Did you mean {_listed(conn, alike)}?" if alike else "Use search to find it by name."
+    raise NotFoundError(f"No entity has the id, slug, domain or URL {ref!r}. {advice}")
 
 
 def _targets(conn: Connection, refs: Iterable[str]) -> dict[str, set[_Target]]:
@@ -75,7 +81,7 @@ def _targets(conn: Connection, refs: Iterable[str]) -> dict[str, set[_Target]]:
             continue
         if (number := id_number("co", text)) is not None:
             ids[ref] = str(number)
-        elif site := parse_site(text):
+        elif " " not in text and (site := parse_site(text)):
             sites[ref] = site
         else:
             slugs[ref] = text.lower()

@@ -1,0 +1,35 @@
+"""One entity by its ref, with where its values came from."""
+
+from collections.abc import Collection
+from typing import Literal, get_args
+
+from onlydata.graph.catalog import unknown
+from onlydata.graph.entities import Entity, load_entities
+from onlydata.graph.history import History, entity_history
+from onlydata.graph.pages import Omittable
+from onlydata.graph.provenance import Provenance, value_sources
+from onlydata.graph.refs import resolve_ref
+from onlydata.store.database import Connection
+
+Include = Literal["sources", "history"]
+
+
+class EntityDetail(Entity):
+    """`sources` names the source of each field or, if asked for, gives the records in full."""
+
+    sources: Provenance | dict[str, str]
+    history: Omittable[History] = None
+
+
+def get_entity(conn: Connection, ref: str, include: Collection[str] = ()) -> EntityDetail:
+    if wrong := set(include) - set(get_args(Include)):
+        raise unknown("include", min(wrong), get_args(Include))
+    number = resolve_ref(conn, ref)
+    [entity] = load_entities(conn, [number])
+    provenance = value_sources(conn, number)
+    names = {field: value.source for field, value in provenance.values.items()}
+    return EntityDetail(
+        **dict(entity),
+        sources=provenance if "sources" in include else names,
+        history=entity_history(conn, number) if "history" in include else None,
+    )
