@@ -40,7 +40,7 @@ _STATES = _short_forms("""
 
 _UNIT = re.compile(
     r"\b(?:(?:suite|ste|unit|apt|apartment|room|rm) )+(?:no )?"
-    r"(?P<suite>[a-z] \d{1,4}|\w*\d\w*(?: [a-z]| \d{1,4})?|[a-z]{1,2})\b"
+    r"(?P<suite>[a-z] \d{1,4}|\w*\d\w*(?: [a-z]| \d{1,4}$)?|[a-z]{1,2})\b"
     r"|\b(?:building|bldg) (?P<bldg>\d+[a-z]?|[a-z]\d*)\b"
     r"|\b(?P<nth>\d{1,3})(?:st|nd|rd|th) (?:floor|flr|fl)\b"
     r"|\b(?:floor|flr|fl) (?P<fl>\d{1,3})\b"
@@ -71,7 +71,9 @@ def same_street(a_key: str, b_key: str) -> bool:
     if a_key == b_key:
         return True
     (short, a_units), (long, b_units) = sorted(map(_street_and_units, (a_key, b_key)))
-    if not (a_units <= b_units or b_units <= a_units) or long[: len(short)] != short:
+    if not short or long[: len(short)] != short:
+        return False
+    if not (a_units <= b_units or b_units <= a_units):
         return False
     return short == long or _is_appended_place(short, long[len(short) :])
 
@@ -97,7 +99,7 @@ def _is_appended_place(street: list[str], rest: list[str]) -> bool:
     place = _ZIP_AND_COUNTRY.sub("", " ".join(rest), count=1).split()
     if not place:
         return True
-    if place[0] in _DIRECTIONS or not "".join(place).isalpha():
+    if place[0] in _DIRECTIONS or len(place[0]) == 1 or not "".join(place).isalpha():
         return False
     ends_in_state = place[-1] in _STATES or " ".join(place[-2:]) in _STATES
     city = place[:-1] if ends_in_state and len(place) > 1 else place

@@ -5,8 +5,8 @@ from collections.abc import Container
 from enum import IntEnum
 from functools import lru_cache
 
-from onlydata.identity.domains import domain_label, is_platform
-from onlydata.identity.names import GENERIC_WORDS, core_words, name_words, shortenings
+from onlydata.identity.domains import is_platform
+from onlydata.identity.names import GENERIC_WORDS, core_words, joined_label, shortenings
 from onlydata.identity.sites import Site
 from onlydata.identity.text import CACHE_SIZE
 
@@ -49,7 +49,7 @@ def named_after(name: str, domain: str) -> bool:
         spellings.add("".join(form))
         if "and" in form:
             spellings.add("".join(word for word in form if word != "and"))
-    label = "".join(name_words(domain_label(domain)))
+    label = joined_label(domain)
     return label in spellings or not spellings.isdisjoint(_other_readings(label, domain))
 
 

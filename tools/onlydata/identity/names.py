@@ -9,19 +9,22 @@ from onlydata.identity.text import CACHE_SIZE, bounded_key, cut_to_bytes, visibl
 
 SEARCH_WORD_BYTES = 100
 
-LEGAL_FORMS = word_set("""
+_LEGAL_FORMS = word_set("""
     inc incorporated corp corporation co company companies cos llc llp lp pllc pbc pc ltd limited
     plc pty pte pvt gmbh mbh ag kg kgaa ug se sa sas sarl srl sl sro bv nv ab oy oyj aps asa ou kk
     ltda sdn bhd pjsc ojsc jsc ооо оао пао зао
 """)
 # Words that say nothing about the trade. `Cloud`, `Bank` or `Health` would tell two firms apart.
 GENERIC_WORDS = word_set("""
-    ai io com hq lab labs tech technology technologies software systems group holding holdings
+    ai io com hq lab labs laboratories tech technology technologies software systems group
+    holding holdings hldgs
 """)
 _LEADING = word_set("the ооо оао пао зао")
-_TRAILING_LEGAL = LEGAL_FORMS | {"and", "the"}
+_TRAILING_LEGAL = _LEGAL_FORMS | {"and", "the"}
 _TRAILING_GENERIC = _TRAILING_LEGAL | GENERIC_WORDS
+_MOST_CLOSING_WORDS = 8
 
+_NOTE_OR_DOT = re.compile(r"[(\[./]")
 _NOTE = re.compile(r"(?<![^\s])[(\[][^()\[\]]*[)\]]|[(\[][^()\[\]]{2,}[)\]]$|[（【][^（【]*?[）】]")
 # Without their punctuation these are ordinary words, as in `Serenity Spa`.
 _PUNCTUATED_FORM = re.compile(
@@ -39,12 +42,14 @@ _UNACCENTED = str.maketrans(
 _WORD = re.compile(r"[^\x00-/:-`{-\x7f]+(?:(?:\+{1,2}|#)(?![\w+#]))?")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d) (?=\d)")
 # `OpenAI` and `Open AI` differ only in spacing, so the joined spelling loses these as well.
-_JOINED_GENERIC = re.compile(r"(?<=.{4})(?:ai|labs)$")
+_JOINED_GENERIC = re.compile(r"(?:ai(?<=.{6})|labs(?<=.{8}))$")
 
 
 def name_words(name: str) -> list[str]:
     """Split a name in any script into lower-case words without Latin or Greek accents."""
     if name.isascii():
+        if name.replace(" ", "").isalnum():
+            return name.lower().split()
         return _WORD.findall(name.lower().replace("'", "").replace("`", ""))
     name = _TRADEMARK_OR_APOSTROPHE.sub("", visible_text(name))
     name = _ACCENT.sub("", unicodedata.normalize("NFKD", name).casefold()).translate(_UNACCENTED)
@@ -65,25 +70,35 @@ def name_key(name: str) -> str:
         symbols = "".join(name.split())
         return bounded_key(symbols.encode("unicode_escape").decode())
     shortest = shortenings(words)[-1]
-    # `GPT-4.1` is not `GPT-41`.
-    key = _BETWEEN_DIGITS.sub(".", " ".join([word for word in shortest if word != "and"] or words))
-    return bounded_key(_JOINED_GENERIC.sub("", key.replace(" ", "")))
+    kept = [word for word in shortest if word != "and"] or words
+    key = "".join(kept)
+    if not key.isalpha():
+        # `GPT-4.1` is not `GPT-41`.
+        key = _BETWEEN_DIGITS.sub(".", " ".join(kept)).replace(" ", "")
+    return bounded_key(_JOINED_GENERIC.sub("", key))
 
 
 def search_words(name: str, domain: str | None) -> list[str]:
     """Return the distinct words under which a text search finds this name."""
     words = name_words(name)
-    words.append("".join(words))
-    if domain:
-        words.append("".join(name_words(domain_label(domain))))
-    return list(dict.fromkeys(cut_to_bytes(word, SEARCH_WORD_BYTES) for word in words if word))
+    joined, label = "".join(words), joined_label(domain) if domain else ""
+    words += (joined, label)
+    if len((joined + label).encode()) > SEARCH_WORD_BYTES:
+        words = [cut_to_bytes(word, SEARCH_WORD_BYTES) for word in words]
+    return list(dict.fromkeys(filter(None, words)))
+
+
+def joined_label(domain: str) -> str:
+    """Spell a domain's label as the joined words of a name are spelt."""
+    return "".join(name_words(domain_label(domain)))
 
 
 @lru_cache(CACHE_SIZE)
 def core_words(name: str) -> tuple[str, ...]:
     """Return the words without notes and a leading `The`; `&` is `and`, `L.L.C.` one word."""
-    bare = _PUNCTUATED_FORM.sub(" ", _NOTE.sub(" ", name))
-    if "." in bare:
+    bare = name
+    if not name.isascii() or _NOTE_OR_DOT.search(name):
+        bare = _PUNCTUATED_FORM.sub(" ", _NOTE.sub(" ", name))
         bare = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), bare)
     words = name_words(bare.replace("&", " and ")) or name_words(name)
     return tuple(words[1:] if len(words) > 1 and words[0] in _LEADING else words)
@@ -91,16 +106,13 @@ def core_words(name: str) -> tuple[str, ...]:
 
 def shortenings(words: tuple[str, ...]) -> list[tuple[str, ...]]:
     """Return the words, then what is left as each closing legal form or generic word goes."""
+    if words[-1] not in _TRAILING_GENERIC:
+        return [words]
     # Generic words stay where they are all there is: `AI Labs` is not `AI Systems`, nor `X AI` `X`.
-    stands_alone = len(words[0]) > 1 and words[0] not in GENERIC_WORDS
+    has_own_word = len("".join([word for word in words if word not in _TRAILING_GENERIC])) > 1
     forms = [words]
-    while len(words) > 1 and words[-1] in (
-        _TRAILING_GENERIC if stands_alone or _has_own_word(words[1:-1]) else _TRAILING_LEGAL
-    ):
+    droppable = _TRAILING_GENERIC if has_own_word else _TRAILING_LEGAL
+    while len(words) > 1 and words[-1] in droppable and len(forms) <= _MOST_CLOSING_WORDS:
         words = words[:-1]
         forms.append(words)
     return forms
-
-
-def _has_own_word(words: tuple[str, ...]) -> bool:
-    return not _TRAILING_GENERIC.issuperset(words)

@@ -19,7 +19,7 @@ _SOCIAL = """
     telegram.me whatsapp.com line.me vk.com ok.ru weibo.com qq.com zhihu.com bilibili.com naver.com
     kakao.com xing.com bsky.app mastodon.social nextdoor.com meetup.com twitch.tv vimeo.com
     flickr.com soundcloud.com spotify.com bandcamp.com behance.net dribbble.com patreon.com
-    medium.com substack.com tumblr.com dev.to quora.com myspace.com
+    medium.com substack.com tumblr.com dev.to quora.com myspace.com csdn.net
 """
 _SITE_BUILDERS = """
     wordpress.com blogger.com wix.com weebly.com squarespace.com square.site squareup.com
@@ -28,14 +28,15 @@ _SITE_BUILDERS = """
     homestead.com vpweb.com vistaprintdigital.com tilda.ws ghost.io beehiiv.com notion.so
     canva.com canva.site gamma.site mailchimpsites.com hs-sites.com zohosites.com odoo.com
     sharepoint.com atlassian.net zendesk.com typeform.com jotform.com airtable.com dropbox.com
-    calendly.com amazonaws.com fc2.com ameblo.jp wixstudio.com
+    calendly.com amazonaws.com fc2.com ameblo.jp wixstudio.com placeweb.site site-solocal.com
+    over-blog.com home.blog de.tl republika.pl xpg.com.br mybluemix.net memberhub.com
 """
 _STORES_AND_BOOKING = """
     apple.com visualstudio.com steampowered.com itch.io gumroad.com etsy.com bigcartel.com
     alibaba.com aliexpress.com taobao.com indiamart.com kickstarter.com indiegogo.com gofundme.com
     booking.com doordash.com ubereats.com grubhub.com toasttab.com clover.com vagaro.com booksy.com
     fresha.com styleseat.com schedulicity.com glossgenius.com setmore.com mindbodyonline.com
-    janeapp.com as.me
+    janeapp.com as.me zenchef.com octotable.com taptoeat.com thanx.com
 """
 _SHORT_LINKS = """
     bit.ly bitly.com tinyurl.com t.co t.ly goo.gl g.co g.page share.google forms.gle ow.ly buff.ly
@@ -50,7 +51,8 @@ _DIRECTORIES = """
     yell.com hub.biz hubbiz.net justdial.com angi.com angieslist.com homeadvisor.com thumbtack.com
     houzz.com zillow.com realtor.com trulia.com homes.com apartments.com healthgrades.com
     zocdoc.com vitals.com webmd.com psychologytoday.com avvo.com findlaw.com lawyers.com care.com
-    zomato.com bing.com
+    zomato.com bing.com gelbeseiten.de pagesjaunes.fr paginegialle.it tabelog.com gnavi.co.jp
+    hotpepper.jp parkopedia.com
 """
 _JOB_BOARDS = """
     indeed.com lever.co greenhouse.io ashbyhq.com workable.com breezy.hr bamboohr.com

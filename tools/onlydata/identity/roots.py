@@ -12,11 +12,11 @@ _LOCALES = word_set("""
     uk us vi vn za zh eng global intl international worldwide
 """)
 _LANGUAGE_AND_REGION = re.compile(r"([a-z]{2})[-_]([a-z]{2}|han[st])")
-_INDEX_PAGES = word_set("index default home homepage main welcome")
-_INVESTORS = word_set("ir investor investors investorrelations stock shareholders")
-_COMPANY_PAGES = _INVESTORS - {"stock"} | word_set(
-    "corporate corp company ourcompany about aboutus whoweare careers career jobs"
-)
+_INDEX_PAGES = word_set("index default home homepage main welcome overview")
+_COMPANY_PAGES = word_set("""
+    ir investor investors investorrelations corporate corp company ourcompany about aboutus
+    whoweare careers career jobs
+""")
 _WWW = re.compile(r"^www\d?(?:\.|$)")
 _PAGE_ENDING = re.compile(r"\.(?:s?html?|php|aspx?|jsp|cfm|page)$")
 _LOCALE_QUERY = re.compile(r"(?:(?:lang|language|locale|hl|lng)=[\w-]*&?)*", re.I)
@@ -25,11 +25,13 @@ _COMPANY_MAILBOXES = word_set("info contact hello office sales support admin enq
 
 
 def is_root(parts: UrlParts, domain: str) -> bool:
+    """Tell whether this is a home page or a page about the company itself."""
+    is_bare = parts.path in ("", "/") and not (parts.query or parts.mailbox)
+    if is_bare and parts.host.removeprefix("www.") == domain:
+        return True
     subdomain = _WWW.sub("", parts.host.removesuffix(domain)).rstrip(".").replace("-", "")
     if parts.mailbox:
         return not subdomain and parts.mailbox in _COMPANY_MAILBOXES
-    if subdomain in _INVESTORS:
-        return True
     if subdomain and subdomain not in _COMPANY_PAGES:
         return False
     if not _LOCALE_QUERY.fullmatch(parts.query):

@@ -71,6 +71,8 @@ def _scheme(parts: UrlParts) -> str:
 
 def _escaped(text: str) -> str:
     """Percent-encode what a link may not hold, in one spelling."""
+    if text in ("", "/"):
+        return text
     if "%" in text:
         text = _ESCAPE.sub(lambda escape: escape[0].upper(), text)
     return quote(text, safe="%/?:@!$&()*+,;=", errors="replace")
