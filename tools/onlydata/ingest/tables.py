@@ -21,6 +21,7 @@ _OTHER_FORMATS = {
     b"\x1f\x8b": "compressed with gzip",
     b"PAR1": "Parquet",
 }
+_FENCE = re.compile(r"```\w*(?=[\r\n])")
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
@@ -55,10 +56,17 @@ def _parse(data: bytes, suffix: str, known_columns: Collection[str]) -> Table:
     text = _decode(data)
     if max(text.count("\n"), text.count("\r")) > limits.LINES:
         raise InputError(f"It has more than {limits.LINES:,} lines. Split it into several files.")
+    text = _without_fence(text)
     named_as_lines = suffix in (".jsonl", ".ndjson")
-    if named_as_lines or suffix == ".json" or _JSON_START.match(text):
+    if (text.strip() and (named_as_lines or suffix == ".json")) or _JSON_START.match(text):
         return read_json(text, known_columns, named_as_lines=named_as_lines)
     return read_delimited(text, known_columns)
+
+
+def _without_fence(text: str) -> str:
+    """Drop the Markdown fence around text pasted from a chat. Line numbers stay the same."""
+    opening = _FENCE.match(text)
+    return text[opening.end() :].rstrip().removesuffix("```") if opening else text
 
 
 def _decode(data: bytes) -> str:

@@ -72,9 +72,13 @@ def _holds_web_address(cells: Sequence[str]) -> bool:
     return any(registrable_domain(cell) and not usual_field(cell) for cell in cells)
 
 
-def require_header(header: Header | None) -> GridRow:
+def require_rows(header: Header | None) -> Header:
     if header is None:
         raise InputError("It is empty. Give a file with a header row and one row for each entry.")
+    return header
+
+
+def checked_header(header: Header) -> GridRow:
     row = header.row
     limits.check_column_count(len(row.cells))
     if row.problem:

@@ -13,7 +13,7 @@ from onlydata.ingest.formats.grid import HEADER_SEARCH_ROWS, heading_score
 from onlydata.ingest.formats.rows import UNSTORABLE, Table, TableRow, checked_row, column_names
 
 _TOO_DEEP = f"The JSON is nested more than {limits.JSON_DEPTH} levels deep. Flatten it."
-_WHOLE_OBJECT_LINE = re.compile(r"^\{.*\}[ \t\r]*$", re.MULTILINE)
+_WHOLE_OBJECT_LINE = re.compile(r"^\{.*\}[ \t,]*$", re.MULTILINE)
 _USUAL_LIST_KEYS = frozenset({"companies", "data", "items", "records", "results", "rows"})
 
 
@@ -39,11 +39,12 @@ _decode = json.JSONDecoder(
 
 
 def read_json(text: str, known_columns: Collection[str], *, named_as_lines: bool) -> Table:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         document = _decode(text)
     except (json.JSONDecodeError, RecursionError) as error:
-        is_list = text.lstrip().startswith("[") and not named_as_lines
-        if not is_list and _WHOLE_OBJECT_LINE.search(text) and "\n" in text.strip():
+        find_object = _WHOLE_OBJECT_LINE.search if named_as_lines else _WHOLE_OBJECT_LINE.match
+        if find_object(text.lstrip()):
             return _table(_line_rows(text))
         raise InputError(_explain(error, first_line=1)) from error
     if named_as_lines and isinstance(document, dict) and "\n" not in text.strip():
@@ -56,7 +57,14 @@ def _explain(error: json.JSONDecodeError | RecursionError, first_line: int) -> s
     if isinstance(error, RecursionError):
         return _TOO_DEEP
     place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-    return f"The JSON is not valid at {place}: {error.msg.removesuffix(' at')}. Correct it."
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if after.startswith(("//", "/*", "#")):
+        cause = "it allows no comments"
+    elif before.endswith(",") and after.startswith(("]", "}")):
+        cause = "it allows no comma before a closing bracket"
+    else:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+    return f"The JSON is not valid at {place}: {cause}. Correct it."
 
 
 def _line_rows(text: str) -> Iterator[TableRow]:
@@ -64,7 +72,7 @@ def _line_rows(text: str) -> Iterator[TableRow]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                yield _row(number, _decode(line.lstrip("\ufeff")))
+                yield _row(number, _decode(line.lstrip("\ufeff").rstrip(", \t")))
             except (json.JSONDecodeError, RecursionError) as error:
                 yield TableRow(number, {}, _explain(error, first_line=number))
 

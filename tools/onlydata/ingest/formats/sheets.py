@@ -35,7 +35,7 @@ class Sheet:
 
 
 class _Parser(WorkSheetParser):
-    def parse_cell(self, element: Element) -> dict[str, Any]:  # type: ignore[override]
+    def parse_cell(self, element: Element) -> dict[str, Any]:
         cell: dict[str, Any] = dict(super().parse_cell(element))
         formula = element.find(FORMULA_TAG)
         cell["formula"] = None if formula is None else f"={formula.text or ''}"
@@ -97,9 +97,8 @@ def put_cell(cells: list[str], index: int, text: str) -> None:
 def _add_links(worksheet: Any, parser: _Parser, sheet: Sheet) -> None:
     links = [link for link in parser.hyperlinks.hyperlink if link.id]
     if links:
-        relations = get_dependents(
-            worksheet.parent._archive, get_rels_path(worksheet._worksheet_path)
-        )
+        path = get_rels_path(worksheet._worksheet_path)  # type: ignore[no-untyped-call]
+        relations = get_dependents(worksheet.parent._archive, path)
         targets = {relation.id: relation.target for relation in relations}
         for link in links:
             for row, index in _first_column(sheet, link.ref):

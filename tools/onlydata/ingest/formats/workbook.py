@@ -18,9 +18,10 @@ from onlydata.ingest.formats.grid import (
     GridRow,
     Header,
     build_table,
+    checked_header,
     find_header,
     heading_score,
-    require_header,
+    require_rows,
 )
 from onlydata.ingest.formats.rows import Table, column_names
 from onlydata.ingest.formats.sheets import Sheet, put_cell, read_sheet
@@ -73,7 +74,7 @@ def _read_best_sheet(data: bytes, known: Collection[str]) -> tuple[Sheet, GridRo
     }
     # A cover sheet may say `Company` once. Among real lists the first one wins.
     best: Any = max(headers, key=lambda worksheet: min(headers[worksheet].score, 2), default=None)
-    header_row = require_header(headers.get(best))
+    header_row = checked_header(require_rows(headers.get(best)))
     notes = [
         f"Sheet {worksheet.title!r} was not read, only {best.title!r}. "
         "To import it, save it as a file of its own."
