@@ -23,6 +23,7 @@ from onlydata.datasets.schedule import Schedule
 from onlydata.datasets.taxonomy import Taxonomy
 from onlydata.errors import InputError
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
+from onlydata.graph.filters import Filter
 from onlydata.graph.ids import Kind
 
 __all__ = ["Definition", "FieldRule", "Source", "Taxonomy", "load_definition", "parse_definition"]
@@ -41,7 +42,7 @@ _PERSON_KEYS = {"title", "company", "company_domain", "linkedin_url", "github"}
 _UNSTORABLE = re.compile(r"(?<!\\)(?:\\\\)*\\u0000|[\ud800-\udfff]")
 
 WebAddress = Annotated[str, StringConstraints(pattern=r"^https?://\S+$", max_length=2000)]
-FileName = Annotated[str, StringConstraints(pattern=r"^[^~]|^~/", max_length=255)]
+FileName = Annotated[str, StringConstraints(min_length=1, max_length=255)]
 
 
 def _require_one(part: Part, *keys: str) -> None:
@@ -82,13 +83,13 @@ class IngestPolicy(Part):
 
 
 class Exclusions(Part):
-    domains: list[Domain] = []
+    domains: list[Domain] = Field(default_factory=list)
 
 
 class Brand(Part):
     name: Label
     domain: Domain
-    aliases: list[Label] = []
+    aliases: list[Label] = Field(default_factory=list)
 
 
 class Budget(Part):
@@ -101,17 +102,17 @@ class Definition(Part):
     title: Label
     visibility: Literal["public", "private"] = "private"
     kinds: list[Kind] = Field(default=["company"], min_length=1)
-    criteria: list[Sentence] = []
+    criteria: list[Sentence] = Field(default_factory=list)
     taxonomy: Taxonomy | None = None
-    fields: dict[str, FieldRule] = {}
+    fields: dict[str, FieldRule] = Field(default_factory=dict)
     ingest: IngestPolicy = IngestPolicy()
-    include: dict[Label, Any] = {}
+    include: dict[Label, Filter] = Field(default_factory=dict)
     exclude: Exclusions = Exclusions()
-    brands: list[Brand] = []
-    sources: list[Source] = []
+    brands: list[Brand] = Field(default_factory=list)
+    sources: list[Source] = Field(default_factory=list)
     schedule: Schedule | None = None
     budget: Budget = Budget()
-    coverage: list[Reference] = []
+    coverage: list[Reference] = Field(default_factory=list)
     stale_after_days: int | None = Field(default=None, ge=1, le=36_500)
 
     @property
@@ -129,10 +130,12 @@ class Definition(Part):
 
     def named_files(self) -> Iterator[tuple[str, str]]:
         """Yield the key and the name of every file that the definition reads."""
-        for group, parts in (("sources", self.sources), ("coverage", self.coverage)):
-            for index, part in enumerate(parts):
-                if part.file:
-                    yield f"{group}[{index}].file", part.file
+        for index, source in enumerate(self.sources):
+            if source.file:
+                yield f"sources[{index}].file", source.file
+        for index, reference in enumerate(self.coverage):
+            if reference.file:
+                yield f"coverage[{index}].file", reference.file
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)

@@ -1,6 +1,7 @@
 """Where the files that a definition names are found."""
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -19,17 +20,18 @@ def dataset_folders() -> list[Path]:
 
 def locate_file(name: str, folder: Path | None) -> Path:
     """Return the path of a source or coverage file, which need not exist."""
+    name = os.path.expanduser(name)  # noqa: PTH111 - Path.expanduser raises on `~old.csv`
     if folder is not None:
-        return folder / Path(name).expanduser()
+        return folder / name
     folders = dataset_folders()
-    places = ((base / name).resolve() for base in folders)
-    inside = [path for path in places if any(path.is_relative_to(base) for base in folders)]
-    if not inside:
+    places = [(base / name).resolve() for base in folders]
+    path = next(filter(os.path.isfile, places), places[0])
+    if not any(path.is_relative_to(base) for base in folders):
         raise InputError(
             f"{name!r} is outside the datasets folder. Copy the file into {folders[0]} "
             "and give its name alone."
         )
-    return next((path for path in inside if path.is_file()), inside[0])
+    return path
 
 
 def read_taxonomy(name: str, folder: Path | None) -> object:

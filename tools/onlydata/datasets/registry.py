@@ -16,14 +16,13 @@ from onlydata.datasets.definition import (
 )
 from onlydata.datasets.files import dataset_folders, locate_file
 from onlydata.datasets.versions import add_deletion, add_version, switch_versions
-from onlydata.errors import InputError, NotFoundError
+from onlydata.errors import InputError
+from onlydata.graph.catalog import dataset_titles, find_dataset, unknown
 from onlydata.graph.ids import public_id
 from onlydata.graph.refold import refold_dataset
 from onlydata.graph.runs import Actor, begin_run, end_run, local_actor, lock_graph, short_run
 from onlydata.shipped import shipped_folder
 from onlydata.store.database import Connection, Database
-
-_KNOWN_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,13 @@ def find_definition(conn: Connection, slug: str) -> Dataset | None:
 def get_definition(conn: Connection, slug: str) -> Dataset:
     dataset = find_definition(conn, slug)
     if dataset is None:
-        known = _known_slugs(conn)
-        shown = ", ".join(known[:_KNOWN_SHOWN]) + (", …" if len(known) > _KNOWN_SHOWN else "")
-        raise NotFoundError(f"There is no dataset {slug[:80]!r}. Known: {shown or 'none'}.")
+        raise unknown("dataset", slug, dataset_titles(conn))
     return dataset
+
+
+def resolve_dataset(conn: Connection, name: str) -> Dataset:
+    """As `get_definition`, but by slug or title in any casing."""
+    return get_definition(conn, find_dataset(conn, name))
 
 
 def ensure_dataset(conn: Connection, run_id: int, name: str) -> Dataset:
@@ -74,8 +76,10 @@ def ensure_dataset(conn: Connection, run_id: int, name: str) -> Dataset:
     plain = slugify(name, separator="_", max_length=MAX_SLUG_LENGTH)
     if not plain:
         raise InputError(f"{name!r} cannot name a dataset. Use letters or digits.")
-    known = _known_slugs(conn)
-    same = [name] if name in known else [slug for slug in known if slug.replace("-", "_") == plain]
+    known = dataset_titles(conn)
+    same = [slug for slug in known if slug == name]
+    same += [slug for slug, title in known.items() if title.casefold() == name.casefold()]
+    same += [slug for slug in known if slug.replace("-", "_") == plain]
     if same:
         return get_definition(conn, same[0])
     slug = name if SLUG.fullmatch(name) else plain
@@ -142,11 +146,6 @@ def _outdated(conn: Connection, shipped: list[Definition]) -> list[Definition]:
         if definition.slug not in stored
         or stored[definition.slug] not in (None, definition.as_json())
     ]
-
-
-def _known_slugs(conn: Connection) -> list[str]:
-    rows = conn.execute("SELECT slug FROM od_custom_datasets WHERE deleted_by IS NULL ORDER BY 1")
-    return [slug for (slug,) in rows]
 
 
 def _refuse_to_lose_files(current: Dataset, missing: list[str]) -> None:

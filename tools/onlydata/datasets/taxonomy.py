@@ -13,11 +13,11 @@ AgentRole = Literal["platform", "tool_provider", "infrastructure", "consumer"]
 
 class Taxonomy(Part):
     sectors: list[Label] = Field(min_length=1)
-    synonyms: dict[Label, Label] = {}
-    forbidden: list[Label] = []
-    ambiguous: list[Label] = []
-    overrides: dict[Domain, Label] = {}
-    agent_roles: dict[Label, AgentRole] = {}
+    synonyms: dict[Label, Label] = Field(default_factory=dict)
+    forbidden: list[Label] = Field(default_factory=list)
+    ambiguous: list[Label] = Field(default_factory=list)
+    overrides: dict[Domain, Label] = Field(default_factory=dict)
+    agent_roles: dict[Label, AgentRole] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _lead_to_listed_sectors(self) -> Self:

@@ -18,7 +18,7 @@ def add_version(
            ON CONFLICT (slug) DO NOTHING""",
         (definition.slug, definition.title, document),
     )
-    return _append(conn, run_id, definition.slug, document, folder and str(folder))
+    return _append(conn, run_id, definition.slug, document, str(folder) if folder else None)
 
 
 def add_deletion(conn: Connection, run_id: int, slug: str) -> None:

@@ -1,0 +1,77 @@
+"""Counts over a dataset's members."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from onlydata.datasets.definition import Definition
+from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
+from onlydata.store.database import Connection
+
+_FILL_COLUMNS = ["domain", *(name for name in BUSINESS_ATTRIBUTES if name != "website_raw")]
+
+
+class SectorCount(BaseModel):
+    sector: str
+    count: int
+
+
+def count_members(conn: Connection, slugs: Sequence[str]) -> dict[str, int]:
+    rows = conn.execute(
+        "SELECT dataset, count(*) FROM od_custom_rows WHERE dataset = ANY(%s) GROUP BY 1",
+        (list(slugs),),
+    )
+    return dict.fromkeys(slugs, 0) | dict(rows.fetchall())
+
+
+def count_sectors(conn: Connection, definition: Definition) -> list[SectorCount]:
+    """Members by sector, largest first. Listed sectors appear even when they are empty."""
+    rows = conn.execute(
+        """SELECT sublist, count(DISTINCT business_id) FROM od_business_lists
+           WHERE list_slug = %s AND sublist IS NOT NULL GROUP BY 1""",
+        (definition.slug,),
+    )
+    listed = definition.taxonomy.sectors if definition.taxonomy else []
+    counts = dict.fromkeys(listed, 0) | dict(rows.fetchall())
+    ordered = sorted(counts, key=lambda sector: (-counts[sector], sector))
+    return [SectorCount(sector=sector, count=counts[sector]) for sector in ordered]
+
+
+def count_filled(conn: Connection, definition: Definition) -> dict[str, int]:
+    """How many members have a sector, each shared attribute and each of the dataset's fields."""
+    own_fields = list(definition.own_fields())
+    counts = [f"count(b.{column})" for column in _FILL_COLUMNS]
+    counts += ["count(r.row_data ->> %s)"] * len(own_fields)
+    [row] = conn.execute(
+        f"""SELECT (SELECT count(DISTINCT business_id) FROM od_business_lists
+                    WHERE list_slug = %s AND sublist IS NOT NULL), {", ".join(counts)}
+            FROM od_custom_rows r JOIN od_businesses b ON b.id = r.entity_id
+            WHERE r.dataset = %s""",
+        (definition.slug, *own_fields, definition.slug),
+    )
+    return dict(zip(["sector", *_FILL_COLUMNS, *own_fields], row, strict=True))
+
+
+def count_added_in_24_hours(conn: Connection, slug: str) -> int:
+    [(count,)] = conn.execute(
+        """SELECT count(*) FROM od_custom_rows
+           WHERE dataset = %s AND added_at > now() - interval '24 hours'""",
+        (slug,),
+    )
+    return int(count)
+
+
+def newest_members(
+    conn: Connection, slug: str, limit: int, *, run_id: int | None = None
+) -> tuple[list[str], int]:
+    """The names of the latest members, or of those that one run added, and how many there are."""
+    rows = conn.execute(
+        """SELECT b.name, count(*) OVER ()
+           FROM od_custom_rows r JOIN od_businesses b ON b.id = r.entity_id
+           WHERE r.dataset = %(slug)s AND (%(run)s::bigint IS NULL OR (
+               r.added_at >= (SELECT started_at FROM od_runs WHERE id = %(run)s)
+               AND r.entity_id IN (SELECT entity_id FROM od_changes WHERE run_id = %(run)s)))
+           ORDER BY r.added_at DESC, r.entity_id LIMIT %(limit)s""",
+        {"slug": slug, "run": run_id, "limit": limit},
+    ).fetchall()
+    return [name for name, _ in rows], rows[0][1] if rows else 0

@@ -1,0 +1,172 @@
+"""A dataset's metrics, and the one snapshot of them that is kept for each day."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import date, datetime
+from pathlib import Path
+from typing import TypeVar
+
+import psycopg
+from psycopg.types.json import Jsonb
+from pydantic import BaseModel, Field
+
+from onlydata.datasets.definition import Definition
+from onlydata.datasets.members import (
+    count_added_in_24_hours,
+    count_filled,
+    count_members,
+    count_sectors,
+)
+from onlydata.datasets.registry import resolve_dataset
+from onlydata.errors import InputError, ServiceError
+from onlydata.store.connections import first_line
+from onlydata.store.database import Connection, Database
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+_JUMP_SHARE = 0.25
+_DROP_SHARE = 0.10
+_SMALLEST_ABNORMAL_DROP = 3
+_RETRY_PAUSE_SECONDS = 0.2
+
+
+class Deltas(BaseModel):
+    since: date = Field(description="The day of the previous snapshot, normally yesterday.")
+    total: int
+    sectors: dict[str, int] = Field(description="Only the sectors whose count changed.")
+
+
+class Metrics(BaseModel):
+    day: date
+    total: int
+    added_24h: int
+    sectors: dict[str, int]
+    fill_rates: dict[str, float] = Field(description="The share of members that have a value.")
+    deltas: Deltas | None = Field(description="Null until an earlier day has a snapshot.")
+    flag: str | None = Field(description="Set on an abnormal jump or drop.")
+
+
+class Snapshot(Metrics):
+    dataset: str
+    written: bool = Field(description="False when the day's snapshot was there and was kept.")
+
+
+def measure(conn: Connection, definition: Definition) -> Metrics:
+    """The metrics as they stand, compared with the last snapshot before today."""
+    day = _today(definition)
+    total = count_members(conn, [definition.slug])[definition.slug]
+    sectors = {item.sector: item.count for item in count_sectors(conn, definition)}
+    filled = count_filled(conn, definition)
+    earlier = _latest_before(conn, definition.slug, day)
+    return Metrics(
+        day=day,
+        total=total,
+        added_24h=count_added_in_24_hours(conn, definition.slug),
+        sectors=sectors,
+        fill_rates={name: round(count / (total or 1), 4) for name, count in filled.items()},
+        deltas=_deltas(earlier, total, sectors) if earlier else None,
+        flag=_flag(earlier, total, day, definition.budget.additions) if earlier else None,
+    )
+
+
+def snapshot_metrics(db: Database, slug: str, *, only_if_missing: bool = False) -> Snapshot:
+    """Write today's snapshot, replacing one from earlier today unless `only_if_missing`."""
+    definition = _twice(db, "read", "od_custom_datasets", resolve_dataset, slug).definition
+    if only_if_missing and (kept := _twice(db, "read", "od_snapshots", _todays, definition)):
+        return Snapshot(**dict(kept), dataset=definition.slug, written=False)
+    tables = "od_custom_rows, od_business_lists, od_businesses and od_snapshots"
+    metrics = _twice(db, "read", tables, measure, definition)
+    _twice(db, "write", "od_snapshots", _store, definition.slug, metrics)
+    return Snapshot(**dict(metrics), dataset=definition.slug, written=True)
+
+
+def append_record(path: Path, snapshot: Snapshot) -> None:
+    """Add the snapshot to a file as one line of JSON."""
+    line = snapshot.model_dump_json(exclude={"written"}, ensure_ascii=True)
+    try:
+        with path.open("ab+") as file:
+            file.seek(max(file.tell() - 1, 0))
+            # An editor may have left the last line without its end.
+            start = "" if file.read() in (b"", b"\n") else "\n"
+            file.write(f"{start}{line}\n".encode())
+    except OSError as error:
+        raise InputError(
+            f"Cannot append to {path}: {error.strerror or error}. Name a file you can write."
+        ) from error
+
+
+def _twice(db: Database, operation: str, table: str, action: Callable[..., T], *args: object) -> T:
+    def attempt() -> T:
+        with db.snapshot() if operation == "read" else db.transaction() as conn:
+            return action(conn, *args)
+
+    try:
+        return attempt()
+    except (psycopg.Error, ServiceError) as error:
+        _log.info("Trying again to %s %s after: %s", operation, table, error)
+    time.sleep(_RETRY_PAUSE_SECONDS)
+    failure = f"The metrics snapshot failed twice to {operation} {table}."
+    try:
+        return attempt()
+    except ServiceError as error:
+        raise ServiceError(f"{failure} {error}") from error
+    except psycopg.Error as error:
+        raise ServiceError(
+            f"{failure} The database said: {first_line(error)}. Put that right and try again."
+        ) from error
+
+
+def _today(definition: Definition) -> date:
+    return datetime.now(definition.zone).date()
+
+
+def _todays(conn: Connection, definition: Definition) -> Metrics | None:
+    return _newest(conn, definition.slug, "=", _today(definition))
+
+
+def _latest_before(conn: Connection, slug: str, day: date) -> Metrics | None:
+    return _newest(conn, slug, "<", day)
+
+
+def _newest(conn: Connection, slug: str, comparison: str, day: date) -> Metrics | None:
+    row = conn.execute(
+        f"""SELECT day, metrics FROM od_snapshots WHERE dataset = %s AND day {comparison} %s
+            ORDER BY day DESC LIMIT 1""",
+        (slug, day),
+    ).fetchone()
+    return Metrics(day=row[0], **row[1]) if row else None
+
+
+def _store(conn: Connection, slug: str, metrics: Metrics) -> None:
+    conn.execute(
+        """INSERT INTO od_snapshots (dataset, day, metrics) VALUES (%s, %s, %s)
+           ON CONFLICT (dataset, day) DO UPDATE SET metrics = excluded.metrics, taken_at = now()""",
+        (slug, metrics.day, Jsonb(metrics.model_dump(mode="json", exclude={"day"}))),
+    )
+
+
+def _deltas(earlier: Metrics, total: int, sectors: dict[str, int]) -> Deltas:
+    changes = {
+        sector: sectors.get(sector, 0) - earlier.sectors.get(sector, 0)
+        for sector in sectors | earlier.sectors
+    }
+    return Deltas(
+        since=earlier.day,
+        total=total - earlier.total,
+        sectors={sector: change for sector, change in changes.items() if change},
+    )
+
+
+def _flag(earlier: Metrics, total: int, day: date, daily_budget: int) -> str | None:
+    change = total - earlier.total
+    budgeted = daily_budget * (day - earlier.day).days
+    if change > max(budgeted, _JUMP_SHARE * earlier.total):
+        movement = "jump"
+    elif -change >= max(_SMALLEST_ABNORMAL_DROP, _DROP_SHARE * earlier.total):
+        movement = "drop"
+    else:
+        return None
+    return f"Abnormal {movement}: from {earlier.total:,} members on {earlier.day} to {total:,}."
