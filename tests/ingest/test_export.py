@@ -23,6 +23,7 @@ def graph(db):
                 (1, true, '=1+1', 'acme', 'acme.example', '+1 208 555 0100', '{007}'),
                 (2, true, 'Café', 'cafe', NULL, NULL, NULL),
                 (3, false, 'Gone', NULL, NULL, NULL, NULL)""")
+        conn.execute("INSERT INTO od_profiles (kind, id) VALUES ('business', 1), ('business', 2)")
         conn.execute("""
             INSERT INTO od_custom_rows (entity_id, dataset, row_data) VALUES
                 (1, 'robotics', '{"founded": "1999"}'), (1, 'leads', '{"secret": "call"}')""")

@@ -80,3 +80,5 @@ def test_a_cell_past_the_limit_rejects_its_row_alone(read_saved):
     fits, too_long = read_saved(f"name,about\nAcme,{longest}\nBeta,{longest}x\n").rows
     assert (fits.problem, fits.cells["about"]) == (None, longest)
     assert "'about' is longer than" in too_long.problem
+    with pytest.raises(InputError, match="heading is over"):
+        read_saved(f"name,{longest}x\n")

@@ -37,7 +37,8 @@ def _read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size <= limits.FILE_BYTES:
             with path.open("rb") as stream:
-                data = stream.read(limits.FILE_BYTES + 1)  # A pipe has no size to check first.
+                # A pipe has no size to check first.
+                data = stream.read(-1 if path.is_file() else limits.FILE_BYTES + 1)
             if len(data) <= limits.FILE_BYTES:
                 return data
     except OSError as error:

@@ -83,6 +83,8 @@ def checked_header(header: Header) -> GridRow:
     limits.check_column_count(len(row.cells))
     if row.problem:
         raise InputError(f"Row {row.number} should be the header. {row.problem}")
+    if max(map(len, row.cells)) > limits.CELL_CHARACTERS:
+        raise InputError(f"A heading is over {limits.CELL_CHARACTERS:,} characters. Shorten it.")
     if "".join(row.cells).count("\0") > 1:
         raise InputError("It is binary, or UTF-16 with no byte-order mark. Save it as CSV UTF-8.")
     if not header.score and _holds_web_address(row.cells):
