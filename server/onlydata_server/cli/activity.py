@@ -1,0 +1,103 @@
+"""Commands that ask what happened, and who did it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from onlydata_server.cli.options import Cursor, Dataset, Limit
+from onlydata_server.cli.output import Heading, Json, Summary, Table, report
+from onlydata_server.cli.session import local_context, perform
+from onlydata_server.cli.wording import (
+    brief,
+    changes_table,
+    local_time,
+    page_end,
+    plain,
+    records_table,
+)
+
+if TYPE_CHECKING:
+    from onlydata.graph.activity import ChangePage, RunView
+    from onlydata.graph.pages import Page
+
+app = typer.Typer()
+
+Since = Annotated[str | None, typer.Option(help="A date, a time, or a span such as 24h or 7d.")]
+
+
+@app.command()
+def runs(
+    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Show this run.")] = None,
+    dataset: Dataset = None,
+    since: Since = None,
+    limit: Limit = None,
+    cursor: Cursor = None,
+    as_json: Json = False,
+) -> None:
+    """List the runs, newest first, or show one."""
+    from onlydata.graph.activity import get_run
+    from onlydata_server.operations.activity import list_runs
+
+    if run is None:
+        page = perform(list_runs, dataset=dataset, since=since, limit=limit, cursor=cursor)
+        report(page, as_json, _runs)
+    else:
+        with local_context() as context, context.db.snapshot() as conn:
+            report(get_run(conn, run), as_json, _one_run)
+
+
+@app.command()
+def changes(
+    dataset: Dataset = None,
+    run: Annotated[str | None, typer.Option("--run", help="Only those of this run.")] = None,
+    ref: Annotated[str | None, typer.Option("--ref", help="Only those of this entity.")] = None,
+    since: Since = None,
+    limit: Limit = None,
+    cursor: Cursor = None,
+    as_json: Json = False,
+) -> None:
+    """List what changed and who changed it, oldest first."""
+    from onlydata_server.operations.activity import list_changes
+
+    page = perform(
+        list_changes, dataset=dataset, run=run, ref=ref, since=since, limit=limit, cursor=cursor
+    )
+    report(page, as_json, _changes)
+
+
+def _runs(page: "Page[RunView]") -> Summary:
+    yield records_table(
+        {
+            "run": run.id,
+            "when": local_time(run.started_at),
+            "kind": run.kind,
+            "dataset": run.dataset,
+            "by": run.actor,
+            "status": _status(run),
+            "what": brief(run.summary or run.first_changed),
+            "note": brief(run.note),
+        }
+        for run in page.items
+    )
+    yield from page_end(page, "run")
+
+
+def _one_run(run: "RunView") -> Summary:
+    yield Heading(f"{run.id}: {run.kind} by {run.actor} ({run.role}), {_status(run)}")
+    facts = {
+        "dataset": run.dataset,
+        "started": local_time(run.started_at),
+        "note": run.note,
+        "first changed": run.first_changed,
+    } | (run.summary or {})
+    yield Table([[name, text] for name, value in facts.items() if (text := brief(value, 400))])
+    yield f"Its changes: onlydata changes --run {run.id}"
+
+
+def _status(run: "RunView") -> str:
+    return f"undone by {run.undone_by}" if run.undone_by else run.status
+
+
+def _changes(page: "ChangePage") -> Summary:
+    yield changes_table(page.items)
+    yield from page_end(page, "change")

@@ -1,0 +1,225 @@
+"""Commands that ask about entities."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from onlydata.errors import InputError
+from onlydata_server.cli.options import Cursor, Dataset, Kind, Limit, Ref, split_pair
+from onlydata_server.cli.output import Heading, Json, Summary, Table, report
+from onlydata_server.cli.session import perform
+from onlydata_server.cli.wording import (
+    brief,
+    changes_table,
+    local_time,
+    named,
+    page_end,
+    plain,
+    records_table,
+)
+
+if TYPE_CHECKING:
+    from onlydata.graph.entities import Entity, ShortEntity
+    from onlydata.graph.history import History
+    from onlydata.graph.lookup import EntityDetail
+    from onlydata.graph.neighbors import Neighborhood
+    from onlydata.graph.provenance import Provenance
+    from onlydata.graph.search import SearchPage
+
+app = typer.Typer()
+
+_PAIR = "FIELD=VALUE"
+Texts = list[str] | None
+
+
+@app.command()
+def search(
+    words: Annotated[
+        Texts, typer.Argument(metavar="[TEXT]", help="A name, words, a domain or a URL.")
+    ] = None,
+    dataset: Dataset = None,
+    sector: Annotated[str | None, typer.Option(help="Only this sector.")] = None,
+    kind: Kind = None,
+    allowed: Annotated[
+        Texts,
+        typer.Option("--filter", metavar=_PAIR, help="Only this value. Repeat it to allow more."),
+    ] = None,
+    least: Annotated[Texts, typer.Option("--min", metavar=_PAIR, help="At least this.")] = None,
+    most: Annotated[Texts, typer.Option("--max", metavar=_PAIR, help="At most this.")] = None,
+    missing: Annotated[Texts, typer.Option(metavar="FIELD", help="With no value here.")] = None,
+    under: Annotated[str | None, typer.Option(metavar="REF", help="Below this parent.")] = None,
+    group_by: Annotated[str | None, typer.Option(metavar="FIELD", help="Count by it.")] = None,
+    sort: Annotated[str | None, typer.Option(metavar="FIELD", help="-FIELD descends.")] = None,
+    limit: Limit = None,
+    cursor: Cursor = None,
+    as_json: Json = False,
+) -> None:
+    """Find, list or count companies. Typos are forgiven."""
+    from onlydata_server.operations import entities
+
+    page = perform(
+        entities.search,
+        query=" ".join(words) if words else None,
+        kind=kind,
+        dataset=dataset,
+        sector=sector,
+        filters=_filters(allowed or [], least or [], most or [], missing or []),
+        under=under,
+        group_by=group_by,
+        sort=sort,
+        limit=limit,
+        cursor=cursor,
+    )
+    report(page, as_json, lambda page: _found(page, group_by))
+
+
+@app.command()
+def show(
+    ref: Ref,
+    include: Annotated[
+        Texts,
+        typer.Option(metavar="sources|history", help="Add every record, or changes and merges."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show one company, with the source of every value."""
+    from onlydata_server.operations import entities
+
+    report(perform(entities.get_entity, ref=ref, include=_listed(include)), as_json, _profile)
+
+
+@app.command()
+def neighbors(
+    ref: Ref,
+    via: Annotated[
+        Texts, typer.Option(help="Only along parents, children, datasets or sectors.")
+    ] = None,
+    depth: Annotated[int | None, typer.Option(metavar="N", help="How many steps to walk.")] = None,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """Walk to a company's parents, children, datasets and sectors."""
+    from onlydata_server.operations import entities
+
+    walk = perform(entities.neighbors, ref=ref, via=_listed(via), depth=depth, limit=limit)
+    report(walk, as_json, _edges)
+
+
+def entity_values(entity: "Entity") -> dict[str, str]:
+    """Flatten an entity under the keys by which its sources are listed."""
+    apart = {"id", "kind", "memberships", "dataset_fields", "sources", "history"}
+    values = entity.model_dump(exclude=apart)
+    if values.get("website_raw") == values.get("website"):
+        values.pop("website_raw", None)
+    values["datasets"] = list(dict.fromkeys(each.dataset for each in entity.memberships))
+    for membership in entity.memberships:
+        if membership.sector:
+            values.setdefault(f"{membership.dataset}.sector", []).append(membership.sector)
+    for dataset, fields in (entity.dataset_fields or {}).items():
+        values |= {f"{dataset}.{name}": value for name, value in fields.items()}
+    return {name: text for name, value in values.items() if (text := plain(value))}
+
+
+def _listed(values: Texts) -> Texts:
+    """Accept `a,b` as well as the option given twice."""
+    return [part.strip() for value in values for part in value.split(",")] if values else None
+
+
+def _filters(
+    allowed: list[str], least: list[str], most: list[str], missing: list[str]
+) -> dict[str, Any]:
+    values: dict[str, list[str]] = {}
+    for name, value in (split_pair(pair, _PAIR) for pair in allowed):
+        values.setdefault(name, []).append(value)
+    bounds: dict[str, dict[str, Any]] = {name: {"missing": True} for name in missing}
+    for end, pairs in (("min", least), ("max", most)):
+        for name, value in (split_pair(pair, _PAIR) for pair in pairs):
+            bounds.setdefault(name, {})[end] = value
+    if both := values.keys() & bounds.keys():
+        raise InputError(f"Give {min(both)} either --filter or --min, --max or --missing.")
+    return values | bounds
+
+
+def _found(page: "SearchPage", group_by: str | None) -> Summary:
+    from onlydata.graph.groups import Group
+
+    groups = [item for item in page.items if isinstance(item, Group)]
+    rows = [[group.name or plain(group.value) or "(none)", group.count] for group in groups]
+    yield Table(rows, [group_by or "", "count"])
+    yield records_table(_hit(item) for item in page.items if not isinstance(item, Group))
+    yield page.note or ""
+    yield from page_end(page, "group") if group_by else page_end(page, "match", "matches")
+
+
+def _hit(entity: "ShortEntity") -> dict[str, Any]:
+    return {
+        "id": entity.id,
+        "name": brief(entity.name, 40),
+        "site": brief(entity.domain or entity.website, 40),
+        "is a": None if entity.entity_type == "company" else entity.entity_type,
+    } | {name: brief(value) for name, value in (entity.model_extra or {}).items()}
+
+
+def _profile(entity: "EntityDetail") -> Summary:
+    sources = entity.sources
+    names = (
+        sources
+        if isinstance(sources, dict)
+        else {field: origin.source for field, origin in sources.values.items()}
+    )
+    yield Heading(named(entity))
+    yield records_table(
+        {"field": field, "value": value, "source": names.get(field)}
+        for field, value in entity_values(entity).items()
+    )
+    if not isinstance(sources, dict):
+        yield from _records(sources)
+    if entity.history:
+        yield from _history(entity.history)
+
+
+def _records(provenance: "Provenance") -> Summary:
+    for record in provenance.records:
+        where = f" in {record.dataset}" if record.dataset else ""
+        yield Heading(f"{record.source}: {record.kind}{where}, {record.run}")
+        said = record.fields | (record.dataset_fields or {}) | (record.extra or {})
+        rows = [
+            [name, "(unset)" if value is None else plain(value)] for name, value in said.items()
+        ]
+        rows += [["sector", sector] for sector in record.sectors or []]
+        rows += [["evidence", plain(evidence)] for evidence in record.evidence or []]
+        yield Table(rows or [["action", record.action]])
+    if more := provenance.total_records - len(provenance.records):
+        yield f"{more:,} more records are not shown."
+
+
+def _history(history: "History") -> Summary:
+    yield Heading("Changes")
+    yield changes_table(history.changes)
+    if history.merges:
+        yield Heading("Merges (onlydata undo MERGE splits one)")
+        yield records_table(
+            {
+                "merge": merge.id,
+                "when": local_time(merge.at),
+                "of": named(merge.loser),
+                "into": named(merge.winner),
+                "why": plain(merge.reasons),
+                "run": merge.run,
+                "undone by": merge.undone_by,
+            }
+            for merge in history.merges
+        )
+    yield history.note or ""
+
+
+def _edges(walk: "Neighborhood") -> Summary:
+    names = {node.id: f"{node.name} ({node.id})" for node in walk.nodes if node.kind == "company"}
+    verbs = {"parent": "belongs to", "dataset": "is in", "sector": "is in"}
+    yield Table(
+        [
+            [names.get(e.source, e.source), verbs[e.relation], names.get(e.target, e.target)]
+            for e in walk.edges
+        ]
+    )
+    yield walk.note or ("" if walk.edges else "No neighbours.")

@@ -1,0 +1,35 @@
+"""Running an operation as the person at this machine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from onlydata_server.cli.output import R, print_progress
+from onlydata_server.operations.roles import Role
+
+if TYPE_CHECKING:
+    from onlydata_server.operations.operation import Context, Operation
+
+
+@contextmanager
+def local_context(role: Role = "curator") -> Iterator["Context"]:
+    from onlydata.graph.runs import local_actor
+    from onlydata.store.settings import Settings
+    from onlydata.workflows.opening import open_graph
+    from onlydata_server.operations.operation import Context
+
+    settings = Settings()
+    with open_graph(settings) as db:
+        yield Context(db, local_actor(role), settings, _show_rows_done)
+
+
+def perform(operation: "Operation[Any, R]", /, **given: Any) -> R:
+    # Bad arguments are refused before a database is started.
+    arguments = operation.parse(given)
+    with local_context() as context:
+        return operation.run(context, arguments)
+
+
+def _show_rows_done(done: int, total: int) -> None:
+    if done < total:
+        print_progress(f"{done:,} of {total:,} rows")

@@ -1,0 +1,44 @@
+"""The MCP tools, served to a client or called from a shell."""
+
+from typing import Annotated
+
+import typer
+
+from onlydata_server.cli.options import read_json_object
+from onlydata_server.cli.output import Json, Status, print_json, status_of
+from onlydata_server.cli.session import local_context
+from onlydata_server.operations.results import as_document
+from onlydata_server.operations.roles import Role
+
+app = typer.Typer()
+
+AsRole = Annotated[Role, typer.Option(help="Offer only the tools of this role.")]
+
+
+@app.command()
+def mcp(role: AsRole = "curator", as_json: Json = False) -> None:
+    """Serve the tools and skills to an MCP client on stdio."""
+    from onlydata_server.mcp.server import serve_stdio
+
+    with local_context(role) as context:
+        serve_stdio(context)
+
+
+@app.command()
+def call(
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help="The name of an MCP tool.")],
+    given: Annotated[
+        str, typer.Argument(metavar="JSON", help="Its arguments, @FILE, or - for stdin.")
+    ] = "{}",
+    role: AsRole = "curator",
+    as_json: Json = False,
+) -> Status:
+    """Call any MCP tool and print its result as JSON."""
+    from onlydata_server.operations.registry import find_operation
+
+    operation = find_operation(tool, role, stdio=True)
+    arguments = operation.parse(read_json_object(given))
+    with local_context(role) as context:
+        result = operation.run(context, arguments)
+    print_json(as_document(result))
+    return status_of(result)

@@ -1,0 +1,1 @@
+"""Each operation once. MCP and the command line are thin adapters over these."""

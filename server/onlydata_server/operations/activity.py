@@ -1,0 +1,42 @@
+"""Asking what happened, and who did it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from onlydata.graph import activity
+from onlydata.graph.pages import DEFAULT_LIMIT, Page
+from onlydata_server.operations.arguments import Arguments, Cursor, Limit, Ref
+from onlydata_server.operations.operation import Context, operation
+
+Since = Annotated[str | None, Field(description="A date, a time, or a span such as 24h or 7d.")]
+
+
+class RunsArguments(Arguments):
+    dataset: str | None = None
+    since: Since = None
+    limit: Limit = DEFAULT_LIMIT
+    cursor: Cursor = None
+
+
+class ChangesArguments(RunsArguments):
+    run: str | None = None
+    ref: Ref | None = None
+
+
+@operation("reader", "reads")
+def list_runs(context: Context, arguments: RunsArguments) -> Page[activity.RunView]:
+    """Runs, newest first: every import, morning, edit, merge and undo, with who did it and its
+    counts. Use it for "what happened this week?" and to find the run to undo.
+    """
+    with context.db.snapshot() as conn:
+        return activity.list_runs(conn, **dict(arguments))
+
+
+@operation("reader", "reads")
+def list_changes(context: Context, arguments: ChangesArguments) -> activity.ChangePage:
+    """Which fields of which entities changed, and by whom, oldest first. Use it to see what a run
+    did, or to follow the graph: poll_cursor later returns all that is new and misses nothing.
+    """
+    with context.db.snapshot() as conn:
+        return activity.list_changes(conn, **dict(arguments))

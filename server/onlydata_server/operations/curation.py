@@ -1,0 +1,73 @@
+"""Fixing the graph by hand, and taking anything back."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from onlydata.workflows import curation
+from onlydata.workflows import undo as undoing
+from onlydata_server.operations.arguments import Arguments, Ref
+from onlydata_server.operations.operation import Context, operation
+
+
+class EditArguments(Arguments):
+    ref: Ref
+    set: dict[str, Any] = Field({}, description='Field to value: {"city": "Boise"}.')
+    unset: list[str] = Field([], description="Fields to leave blank.")
+    dataset: str | None = Field(None, description="Whose sector or own fields are meant.")
+    reason: str | None = None
+
+
+class RemoveArguments(Arguments):
+    refs: list[Ref] = Field(min_length=1, max_length=1000)
+    dataset: str | None = Field(None, description="Take them off this list only.")
+    reason: str | None = None
+
+
+class MergeArguments(Arguments):
+    winner: Ref
+    loser: Ref
+
+
+class UndoArguments(Arguments):
+    run: str | None = Field(None, description="Such as run_3, from list_runs.")
+    merge: str | None = Field(None, description="Such as mrg_3, from get_entity's history.")
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.run is None) == (self.merge is None):
+            raise ValueError("Give either run or merge")
+        return self
+
+
+@operation("curator", "changes")
+def edit_entity(context: Context, arguments: EditArguments) -> curation.EditResult:
+    """Correct one entity: set or unset any attribute, its domain, parent or entity_type, or its
+    sector or own fields in a dataset. No later import, agent or model changes it back.
+    """
+    return curation.edit_entity(context.db, context.actor, **dict(arguments))
+
+
+@operation("curator", "changes")
+def remove_entities(context: Context, arguments: RemoveArguments) -> curation.RemoveResult:
+    """Take entities off one dataset or, with no dataset, out of the whole graph. No source or
+    agent brings them back; undo does. For a duplicate use merge_entities instead.
+    """
+    return curation.remove_entities(context.db, context.actor, **dict(arguments))
+
+
+@operation("curator", "changes")
+def merge_entities(context: Context, arguments: MergeArguments) -> curation.MergeResult:
+    """Join two entities that are the same company. The winner keeps its values, and gains the
+    loser's memberships, children and whatever fills its blanks. The loser's id, slug and domain
+    then lead to the winner. For a product or branch, set its parent with edit_entity instead.
+    """
+    return curation.merge_entities(context.db, context.actor, arguments.winner, arguments.loser)
+
+
+@operation("curator", "changes")
+def undo(context: Context, arguments: UndoArguments) -> undoing.UndoResult:
+    """Take back one run (an import, morning, edit, removal, decision or undo), or split one merge
+    and remember that the two are not the same. Later work stays.
+    """
+    return undoing.undo(context.db, context.actor, run=arguments.run, merge=arguments.merge)

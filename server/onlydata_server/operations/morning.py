@@ -1,0 +1,82 @@
+"""An agent's morning: open a run, add what was found, run the steps, close it."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from onlydata.graph.ids import Kind, require_id
+from onlydata.ingest import importing
+from onlydata.workflows import morning
+from onlydata.workflows.brief import Brief
+from onlydata.workflows.step_results import StepResult
+from onlydata.workflows.steps import StepName
+from onlydata_server.operations.arguments import Arguments, DatasetArguments
+from onlydata_server.operations.operation import Context, operation
+
+OpenRun = Annotated[str, Field(description="The run that start_run returned.")]
+
+
+class AddArguments(Arguments):
+    records: list[dict[str, Any]] = Field(
+        min_length=1,
+        max_length=1000,
+        description="Each has name and/or website, and any of id, description, sector, address,"
+        " city, state, country, phone, type, entity_type, parent (a ref), the dataset's own"
+        " fields, and evidence: [{url, quote}].",
+    )
+    dataset: str | None = None
+    kind: Kind = "company"
+    run: OpenRun | None = None
+    dry_run: bool = Field(False, description="Give the outcomes and write nothing.")
+
+
+class StepArguments(Arguments):
+    run: OpenRun
+    step: StepName
+
+
+class FinishArguments(Arguments):
+    run: OpenRun
+    notes: str | None = Field(None, description="For the curator: what you searched and doubted.")
+
+
+@operation("discovery", "adds")
+def start_run(context: Context, arguments: DatasetArguments) -> Brief:
+    """Open a dataset's morning run, before you look for new members. Returns the run and the
+    brief: criteria, sectors, fields, searches, recent additions and the budget. End with
+    finish_run.
+    """
+    return morning.start_run(context.db, context.actor, arguments.dataset)
+
+
+@operation("discovery", "adds")
+def add_entities(context: Context, arguments: AddArguments) -> importing.AddResult:
+    """Add companies to the graph or a dataset. Each record ends as created, matched (already
+    known), review (a person will be asked) or rejected, with the reason. Repeating a record is
+    harmless. It only fills blanks: to correct a value use edit_entity.
+    """
+    return importing.add_entities(
+        context.db,
+        context.actor,
+        arguments.records,
+        dataset=arguments.dataset,
+        kind=arguments.kind,
+        run_id=None if arguments.run is None else require_id("run", arguments.run),
+        dry_run=arguments.dry_run,
+    )
+
+
+@operation("discovery", "changes")
+def run_step(context: Context, arguments: StepArguments) -> StepResult:
+    """Run one step of an open morning now, to see its result. Run sources before you search, so
+    that what the dataset's files list is already known.
+    """
+    return morning.run_step(context.db, context.actor, arguments.run, arguments.step)
+
+
+@operation("discovery", "changes")
+def finish_run(context: Context, arguments: FinishArguments) -> morning.MorningResult:
+    """Close a morning, also when nothing was found: runs the steps left out and returns the
+    summary for the curator.
+    """
+    return morning.finish_run(context.db, context.actor, arguments.run, arguments.notes)
