@@ -61,3 +61,7 @@ def test_places():
     assert place_key("North Carolina") == place_key("N.C.")
     assert place_key("São Paulo") == place_key("Sao Paulo")
     assert place_key("North Carolina") != place_key("South Carolina")
+
+
+def test_a_very_long_address_has_a_bounded_key():
+    assert len(street_key("# " * 20_000)) <= 300

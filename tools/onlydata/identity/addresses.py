@@ -39,7 +39,7 @@ _STATES = _short_forms("""
 """)
 
 _UNIT = re.compile(
-    r"\b(?:(?:suite|ste|unit|apt|apartment|room|rm) )+(?:no )?"
+    r"\b(?:(?:suite|ste|unit|apt|apartment|room|rm) ){1,3}(?:no )?"
     r"(?P<suite>[a-z] \d{1,4}|\w*\d\w*(?: [a-z]| \d{1,4}$)?|[a-z]{1,2})\b"
     r"|\b(?:building|bldg) (?P<bldg>\d+[a-z]?|[a-z]\d*)\b"
     r"|\b(?P<nth>\d{1,3})(?:st|nd|rd|th) (?:floor|flr|fl)\b"
