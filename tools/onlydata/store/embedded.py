@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -159,11 +160,9 @@ def _launch(cluster: Path, lock: int) -> None:
 
 
 def _cause(output: str) -> str:
-    """Pick the line of a program's output that says what went wrong."""
-    for marker in ("PANIC:", "FATAL:", "error:"):
-        if marker in output:
-            return output.partition(marker)[2].splitlines()[0].strip()
-    return " ".join(output.split())
+    """Pick the first error in a program's output, since later ones follow from it."""
+    error = re.search(r"(?:PANIC|FATAL|error): +(.+)", output)
+    return error[1] if error else " ".join(output.split())
 
 
 def _socket_folder(cluster: Path) -> Path:

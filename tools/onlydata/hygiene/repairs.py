@@ -1,0 +1,96 @@
+"""Applies fixes. Each looks afresh under the graph lock, and commits or fails alone."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import psycopg
+
+from onlydata.graph.merges import Merge, add_merges
+from onlydata.graph.refold import refold
+from onlydata.graph.runs import Actor, Run, lock_graph, long_run
+from onlydata.hygiene.adoption import adopt_unrecorded
+from onlydata.hygiene.axioms import Axiom, Fix
+from onlydata.hygiene.drift import find_drift
+from onlydata.store.connections import first_line
+from onlydata.store.database import Connection, Database
+
+DRIFT = "drift"
+
+
+@dataclass(slots=True)
+class Repairs:
+    run_id: int
+    # Why a fix failed, by the id of its axiom or by DRIFT.
+    errors: dict[str, str] = field(default_factory=dict)
+
+
+def repair(
+    db: Database, actor: Actor, kind: str, run_id: int | None, axioms: Iterable[Axiom], drift: bool
+) -> Repairs:
+    """Fix these axioms and, if asked, the drift, in the given run or else a new one."""
+    fixes = [(axiom, axiom.fix) for axiom in axioms if axiom.fix]
+    # A refold forgets a merge that is not recorded, so the fixes that record merges go first.
+    fixes.sort(key=lambda pair: pair[1].merge is None)
+    with _joined_run(db, kind, actor, run_id) as run:
+        repairs = Repairs(run.id)
+        for axiom, fix in fixes:
+            with _attempt(db, axiom.id, repairs) as conn:
+                _apply(conn, run.id, axiom, fix)
+        if drift:
+            with _attempt(db, DRIFT, repairs) as conn:
+                strays = {id_ for found in find_drift(conn) for id_ in found.entity_ids}
+                _rebuild(conn, run.id, strays)
+        tried = [axiom.id for axiom, _ in fixes] + [DRIFT] * drift
+        run.summary["repaired"] = [name for name in tried if name not in repairs.errors]
+    return repairs
+
+
+@contextmanager
+def _joined_run(db: Database, kind: str, actor: Actor, run_id: int | None) -> Iterator[Run]:
+    if run_id is None:
+        with long_run(db, kind, actor) as run:
+            yield run
+    else:
+        yield Run(run_id)
+
+
+@contextmanager
+def _attempt(db: Database, name: str, repairs: Repairs) -> Iterator[Connection]:
+    """A fault in the SQL is noted and stops no other fix. A failing server stops them all."""
+    try:
+        with db.transaction() as conn:
+            lock_graph(conn)
+            yield conn
+    except psycopg.Error as error:
+        repairs.errors[name] = f"The fix failed: {first_line(error)}."
+
+
+def _apply(conn: Connection, run_id: int, axiom: Axiom, fix: Fix) -> None:
+    conn.execute(f"CREATE TEMP TABLE violations ON COMMIT DROP AS\n{axiom.check}")
+    conn.execute("ANALYZE violations")
+    suspects: set[int] = set()
+    if fix.merge:
+        reasons = [f"completed to satisfy {axiom.id} {axiom.name}"]
+        merges = [Merge(winner, loser, reasons) for winner, loser in conn.execute(fix.merge)]
+        add_merges(conn, run_id, merges)
+        suspects.update(end for merge in merges for end in (merge.winner, merge.loser))
+    if fix.sql:
+        conn.execute(fix.sql)
+    if fix.refold:
+        suspects.update(id_ for (id_,) in conn.execute("SELECT business_id FROM violations"))
+    _rebuild(conn, run_id, suspects)
+
+
+def _rebuild(conn: Connection, run_id: int, suspects: set[int]) -> None:
+    businesses = [
+        id_
+        for (id_,) in conn.execute(
+            """SELECT id FROM od_businesses WHERE id = ANY(%(ids)s::bigint[])
+               UNION SELECT entity_id FROM od_source_records
+               WHERE entity_id = ANY(%(ids)s::bigint[]) AND kind = 'company'""",
+            {"ids": list(suspects)},
+        )
+    ]
+    adopt_unrecorded(conn, run_id, businesses)
+    refold(conn, run_id, businesses)
