@@ -165,6 +165,19 @@ class Definition(Part):
             raise BadKeysError(causes)
         return self
 
+    @model_validator(mode="after")
+    def _maps_lead_to_fields(self) -> Self:
+        known = {*_ENTITY_KEYS, *_PERSON_KEYS, *self.fields, ""}
+        causes = {
+            f"sources[{index}].map.{column}": f"{field!r} is neither an import field nor in fields"
+            for index, source in enumerate(self.sources)
+            for column, field in (source.map or {}).items()
+            if field.strip().lower() not in known
+        }
+        if causes:
+            raise BadKeysError(causes)
+        return self
+
 
 def parse_definition(data: object, folder: Path | None) -> Definition:
     """Validate a definition and write its taxonomy out.
