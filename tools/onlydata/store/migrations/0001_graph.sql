@@ -70,15 +70,15 @@ CREATE TABLE od_businesses (
     created_at         timestamptz NOT NULL DEFAULT now(),
     updated_at         timestamptz NOT NULL DEFAULT now(),
 
-    -- What the fold hands to the settle step: see graph/standing.py.
+    -- What the fold hands to the settle step: see graph/businesses.py.
     slug_base          text,
     named_by           bigint,
     site_domain        text,
     other_domains      text[],
-    claim_strength     smallint,
-    claimed_by         bigint,
+    claim_weights      bigint[],
     stated_type        text,
     stated_parent_id   bigint,
+    suffixed_slugs     text[],
     -- What text search looks in.
     name_words         tsvector,
 
@@ -216,6 +216,8 @@ CREATE INDEX ON od_source_records (entity_id);
 CREATE INDEX ON od_source_records (source, key);
 CREATE INDEX ON od_source_records (run_id);
 CREATE INDEX ON od_source_records (site_key) WHERE site_key IS NOT NULL;
+CREATE INDEX ON od_source_records (name_key) WHERE url_key IS NULL;
+CREATE INDEX ON od_source_records (entity_id) WHERE action = 'remove';
 CREATE INDEX ON od_source_records (dataset) WHERE dataset IS NOT NULL;
 CREATE INDEX ON od_source_records (retired_by) WHERE retired_by IS NOT NULL;
 
@@ -272,6 +274,8 @@ CREATE TABLE od_reviews (
     answer     text,
     opened_by  bigint NOT NULL,
     decided_by bigint,
+    -- The answer that an undo took back, kept in case that undo is undone.
+    withdrawn  jsonb,
     created_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (kind, subject)
 );

@@ -1,0 +1,105 @@
+"""Questions of the form "are these two the same?", and the memory of "no"."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from onlydata.graph.merges import survivors
+from onlydata.graph.reviews import StoredReview, open_reviews, select_reviews, set_status
+from onlydata.store.database import Connection
+
+Pair = frozenset[int]
+
+
+def duplicate_review(
+    keeper: int, other: int, reasons: Sequence[str], score: float, *, domain: str | None = None
+) -> StoredReview:
+    """Ask whether `other` is `keeper`. With `domain`, only while they contest it."""
+    evidence = {"reasons": list(reasons)} | ({"domain": domain} if domain else {})
+    subject = f"{min(keeper, other)}:{max(keeper, other)}"
+    return StoredReview("duplicate", subject, None, [keeper, other], evidence, score)
+
+
+def ask_duplicates(
+    conn: Connection, run_id: int, reviews: Sequence[StoredReview]
+) -> list[StoredReview]:
+    """Open those of the reviews whose clusters nobody is being or has been asked about."""
+    fresh = unasked(conn, reviews)
+    opened = open_reviews(conn, run_id, fresh)
+    return [review for review in fresh if review.subject in opened]
+
+
+def unasked(conn: Connection, reviews: Sequence[StoredReview]) -> list[StoredReview]:
+    """Keep one review for each pair of active entities that has no open or answered one."""
+    if not reviews:
+        return []
+    known, survivor_of = _about(conn, {id_ for review in reviews for id_ in review.entity_ids})
+    asked = {_pair(review, survivor_of) for review in known if review.status != "closed"}
+    fresh: dict[Pair, StoredReview] = {}
+    for review in reviews:
+        if (pair := Pair(review.entity_ids)) not in asked:
+            fresh.setdefault(pair, review)
+    return list(fresh.values())
+
+
+def distinct_pairs(conn: Connection, entity_ids: Collection[int]) -> set[Pair]:
+    """The pairs of active entities, one of them among these, that a person has kept apart."""
+    return _kept_apart(*_about(conn, entity_ids))
+
+
+def refresh_duplicate_reviews(conn: Connection, entity_ids: Collection[int]) -> None:
+    """Close the questions that events have settled, and reopen those that an undo unsettled."""
+    reviews, survivor_of = _about(conn, entity_ids) if entity_ids else ([], {})
+    unanswered = [review for review in reviews if review.status in ("open", "closed")]
+    if not unanswered:
+        return
+    rows = conn.execute(
+        """SELECT id, parent_business_id, domain,
+                  CASE WHEN claim_weights IS NOT NULL THEN site_domain || other_domains END
+           FROM od_businesses WHERE id = ANY(%b::bigint[])""",
+        [list(set(survivor_of.values()))],
+    ).fetchall()
+    owners = {domain: id_ for id_, _, domain, _ in rows}
+    claims = {id_: domains or () for id_, _, _, domains in rows}
+    settled = _kept_apart(reviews, survivor_of)
+    settled |= {Pair((id_, parent)) for id_, parent, _, _ in rows if parent}
+    asking = set()
+    for review in unanswered:
+        pair, domain = _pair(review, survivor_of), review.evidence.get("domain")
+        contested = not domain or (
+            owners.get(domain) in pair and all(domain in claims[id_] for id_ in pair)
+        )
+        if len(pair) == 2 and pair not in settled and contested:
+            settled.add(pair)
+            asking.add(review.id)
+    was_open = {review.id for review in unanswered if review.status == "open"}
+    set_status(conn, asking - was_open, "open")
+    set_status(conn, was_open - asking, "closed")
+
+
+def _about(
+    conn: Connection, entity_ids: Collection[int]
+) -> tuple[list[StoredReview], dict[int, int]]:
+    """The duplicate reviews of these entities' clusters, and the survivors of all they name."""
+    ids = list(entity_ids)
+    reviews = select_reviews(
+        conn,
+        """kind = 'duplicate' AND id IN (
+               SELECT r.id FROM (
+                   SELECT unnest(%b::bigint[]) AS id
+                   UNION SELECT id FROM od_businesses WHERE merged_into_id = ANY(%b::bigint[])) m
+               JOIN od_reviews r ON r.entity_ids @> ARRAY[m.id])""",
+        [ids, ids],
+    )
+    named = {id_ for review in reviews for id_ in review.entity_ids}
+    return reviews, survivors(conn, named) if named else {}
+
+
+def _pair(review: StoredReview, survivor_of: Mapping[int, int]) -> Pair:
+    return Pair(survivor_of[id_] for id_ in review.entity_ids if id_ in survivor_of)
+
+
+def _kept_apart(reviews: Iterable[StoredReview], survivor_of: Mapping[int, int]) -> set[Pair]:
+    return {
+        _pair(review, survivor_of)
+        for review in reviews
+        if review.status == "rejected" or (review.status == "accepted" and review.answer)
+    }

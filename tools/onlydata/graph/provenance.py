@@ -1,0 +1,100 @@
+"""Where each value of an entity came from."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
+from onlydata.graph.clusters import load_clusters
+from onlydata.graph.fold import deciding_records, shared_fields, site_records, speaking_records
+from onlydata.graph.ids import entity_id, public_id
+from onlydata.graph.memberships import dataset_records, own_fields
+from onlydata.graph.records import Rank, Record
+from onlydata.store.database import Connection
+
+_MOST_RECORDS = 50
+
+
+class ValueSource(BaseModel):
+    source: str
+    # import, edit, finding, rule, model, owner or placeholder.
+    kind: str
+    run: str
+    at: datetime | None = None
+    evidence: list[dict[str, Any]] | None = None
+
+
+class RecordView(ValueSource):
+    """What one source says now, whether or not its values won."""
+
+    action: str
+    dataset: str | None = None
+    fields: dict[str, Any]
+    sectors: list[str] | None = None
+    dataset_fields: dict[str, Any] | None = None
+    extra: dict[str, Any] | None = None
+
+
+class Provenance(BaseModel):
+    # A dataset's own values are keyed `dataset.field` and `dataset.sector`.
+    values: dict[str, ValueSource]
+    records: list[RecordView]
+    total_records: int
+
+
+def value_sources(conn: Connection, entity: int) -> Provenance:
+    [cluster] = load_clusters(conn, [entity])
+    [(domain, site_domain, has_parent)] = conn.execute(
+        """SELECT domain, site_domain, parent_business_id IS NOT NULL FROM od_businesses
+           WHERE id = %s""",
+        [cluster.root],
+    )
+    records = speaking_records(cluster, domain)
+    origins = {
+        name: record
+        for name, record in deciding_records(cluster, records, shared_fields).items()
+        if record.fields[name] is not None
+        and (name in BUSINESS_ATTRIBUTES or name in ("entity_type", "parent"))
+    }
+    if typed_site := origins.get("website_raw"):
+        origins.setdefault("website", typed_site)
+        origins.setdefault("name", typed_site)
+    for record in site_records(cluster, records):
+        if record.claim and record.site_domain == domain:
+            origins.setdefault("domain", record)
+        elif has_parent and record.site_domain == site_domain:
+            origins.setdefault("parent", record)
+    for dataset, listed in dataset_records(cluster, domain).items():
+        for name, record in deciding_records(cluster, listed, own_fields).items():
+            origins[f"{dataset}.{name}"] = record
+        if sectored := next((record for record in listed if record.sectors), None):
+            origins[f"{dataset}.sector"] = sectored
+    return Provenance(
+        values={name: _source(record) for name, record in origins.items()},
+        records=[_view(record) for record in cluster.records[:_MOST_RECORDS]],
+        total_records=len(cluster.records),
+    )
+
+
+def _source(record: Record) -> ValueSource:
+    return ValueSource(
+        source=record.source,
+        kind=Rank(record.rank).name.lower() if record.rank else "placeholder",
+        run=public_id("run", record.run_id),
+        at=record.created_at,
+        evidence=record.evidence,
+    )
+
+
+def _view(record: Record) -> RecordView:
+    parent = record.fields.get("parent")
+    return RecordView(
+        **_source(record).model_dump(),
+        action=record.action,
+        dataset=record.dataset,
+        fields=record.fields | ({"parent": entity_id("company", parent)} if parent else {}),
+        sectors=record.sectors,
+        dataset_fields=record.dataset_fields,
+        extra={k: v for k, v in (record.extra or {}).items() if k != "known_as"} or None,
+    )

@@ -1,0 +1,158 @@
+"""Source records: what each source said about an entity. They are only ever appended."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from enum import IntEnum
+from itertools import starmap
+from typing import Any, Literal
+
+from pydantic_core import to_json
+
+from onlydata.store.bulk import copy_rows
+from onlydata.store.database import Connection
+
+
+class Rank(IntEnum):
+    """Whose value wins. Stored in records, so the numbers never change."""
+
+    MODEL = 10
+    RULE = 20
+    FINDING = 30
+    IMPORT = 40
+    EDIT = 50
+    OWNER = 60
+
+
+# state:    says what the entity is like and, with a dataset, that it is a member.
+# detach:   says the same, but its dataset was deleted.
+# withdraw: the source no longer lists this row.
+# remove:   a person took the entity off the record's dataset or, with none, out of the graph.
+# restore:  lifts an earlier removal from the dataset.
+Action = Literal["state", "detach", "withdraw", "remove", "restore"]
+
+
+@dataclass(slots=True)
+class Record:
+    """One version of one slot. A slot is a source, a key, a dataset and the birth entity."""
+
+    source: str
+    key: str
+    rank: int
+    entity_id: int = 0
+    dataset: str | None = None
+    action: Action = "state"
+    kind: str = "company"
+    fields: dict[str, Any] = field(default_factory=dict)
+    sectors: list[str] | None = None
+    dataset_fields: dict[str, Any] | None = None
+    extra: dict[str, Any] | None = None
+    evidence: list[dict[str, Any]] | None = None
+    digest: str | None = None
+    about_domain: str | None = None
+    name_key: str | None = None
+    url_key: str | None = None
+    site_domain: str | None = None
+    claim: int = 0
+    # Given when the record is stored.
+    run_id: int = 0
+    id: int = 0
+    created_at: datetime | None = None
+    retired_by: int | None = None
+
+    @property
+    def slot(self) -> tuple[str, str, str | None, int]:
+        return self.source, self.key, self.dataset, self.entity_id
+
+    @property
+    def site_key(self) -> str | None:
+        return self.site_domain if self.claim else self.url_key
+
+    @property
+    def speaks(self) -> bool:
+        return self.action in ("state", "detach")
+
+    def withdrawn(self) -> "Record":
+        return Record(
+            self.source, self.key, self.rank, self.entity_id, self.dataset, "withdraw", self.kind
+        )
+
+
+_COLUMNS = [column.name for column in fields(Record)]
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM od_source_records"
+
+
+def new_entity_ids(conn: Connection, count: int) -> list[int]:
+    rows = conn.execute("SELECT nextval('od_entity_ids') FROM generate_series(1, %s)", [count])
+    return [number for (number,) in rows]
+
+
+def add_records(conn: Connection, run_id: int, records: Iterable[Record]) -> None:
+    """Append the records. The caller then refolds their entities in the same transaction."""
+    copy_rows(
+        conn,
+        "od_source_records",
+        _COLUMNS[: _COLUMNS.index("id")],
+        (
+            (
+                *(r.source, r.key, int(r.rank), r.entity_id, r.dataset, r.action, r.kind),
+                *(_json(r.fields), r.sectors, _json(r.dataset_fields), _json(r.extra)),
+                *(_json(r.evidence), r.digest, r.about_domain, r.name_key, r.url_key),
+                *(r.site_domain, int(r.claim), run_id),
+            )
+            for r in records
+        ),
+    )
+
+
+def _json(value: object) -> str | None:
+    return None if value is None else to_json(value).decode()
+
+
+def _select(conn: Connection, condition: str, params: Sequence[object]) -> list[Record]:
+    rows = conn.execute(f"{_SELECT} WHERE {condition} ORDER BY id", params, binary=True)
+    return list(starmap(Record, rows.fetchall()))
+
+
+def live_records(conn: Connection, entity_ids: Collection[int]) -> list[Record]:
+    """Every version that has not been undone, oldest first."""
+    return _select(conn, "entity_id = ANY(%b::bigint[]) AND retired_by IS NULL", [list(entity_ids)])
+
+
+def key_history(conn: Connection, source: str, keys: Collection[str]) -> list[Record]:
+    """Every version that the source ever gave under these keys, undone ones too."""
+    return _select(conn, "source = %s AND key = ANY(%b::text[])", [source, list(keys)])
+
+
+def current_versions(records: Iterable[Record]) -> list[Record]:
+    """The newest live version of each slot, in the order in which the slots first appeared."""
+    return list({r.slot: r for r in records if r.retired_by is None}.values())
+
+
+def stated_rows(conn: Connection, source: str, dataset: str | None) -> list[tuple[str, int, str]]:
+    """The key, birth entity and name or site of each row that the source now gives the dataset."""
+    return conn.execute(
+        """SELECT key, entity_id, label FROM (
+               SELECT DISTINCT ON (key, entity_id) key, entity_id, action, id,
+                      coalesce(fields ->> 'name', fields ->> 'website_raw') AS label
+               FROM od_source_records
+               WHERE source = %s AND dataset IS NOT DISTINCT FROM %s AND retired_by IS NULL
+               ORDER BY key, entity_id, id DESC) newest
+           WHERE action = 'state' ORDER BY id""",
+        [source, dataset],
+    ).fetchall()
+
+
+def detach_dataset(conn: Connection, run_id: int, dataset: str) -> set[int]:
+    """End every membership of the dataset but keep what its rows said. Returns the entities."""
+    current = current_versions(_select(conn, "dataset = %s", [dataset]))
+    add_records(
+        conn,
+        run_id,
+        (
+            replace(record, action="detach", digest=None) if record.speaks else record.withdrawn()
+            for record in current
+            if record.action not in ("detach", "withdraw")
+        ),
+    )
+    return {record.entity_id for record in current}

@@ -1,0 +1,150 @@
+"""Bring the stored graph in line with the records and merges. Every write ends here."""
+
+from collections.abc import Collection
+from itertools import islice
+
+from onlydata.graph.businesses import Business, Drafts
+from onlydata.graph.change_log import log_changes
+from onlydata.graph.clusters import Cluster, load_clusters
+from onlydata.graph.duplicate_reviews import refresh_duplicate_reviews
+from onlydata.graph.fold import fold
+from onlydata.graph.memberships import (
+    Memberships,
+    fold_memberships,
+    stored_memberships,
+    write_memberships,
+)
+from onlydata.graph.runs import lock_graph
+from onlydata.graph.sector_reviews import refresh_sector_reviews
+from onlydata.graph.sectors import load_sector_rules
+from onlydata.graph.settle import settle
+from onlydata.graph.slugs import assign_slugs, keep_old_slugs
+from onlydata.store.database import Connection
+
+BATCH_SIZE = 5000
+
+
+def refold(conn: Connection, run_id: int, entity_ids: Collection[int]) -> int:
+    """Fold the clusters of these entities, settle, and store what differs.
+
+    Returns the number of entities whose stored values changed.
+    """
+    lock_graph(conn)
+    changed: set[int] = set()
+    waiting = iter(sorted(entity_ids))
+    while batch := list(islice(waiting, BATCH_SIZE)):
+        changed |= _refold_batch(conn, run_id, batch)
+    return len(changed)
+
+
+def refold_dataset(conn: Connection, run_id: int, slug: str) -> int:
+    """Refold all that the dataset knows, after a change to its taxonomy or its answers."""
+    rows = conn.execute(
+        """SELECT entity_id FROM od_source_records WHERE dataset = %(slug)s
+           UNION SELECT entity_id FROM od_custom_rows WHERE dataset = %(slug)s""",
+        {"slug": slug},
+    )
+    changed = refold(conn, run_id, [entity for (entity,) in rows])
+    refresh_sector_reviews(conn, run_id, slug)
+    return changed
+
+
+def _refold_batch(conn: Connection, run_id: int, entity_ids: Collection[int]) -> set[int]:
+    clusters = load_clusters(conn, entity_ids)
+    members = [member for cluster in clusters for member in cluster.members]
+    drafts = Drafts(conn)
+    drafts.pull("id = ANY(%(ids)b::bigint[])", {"ids": members})
+    for cluster in clusters:
+        _draft_cluster(drafts, cluster)
+    settle(drafts)
+    clusters += _clusters_with_another_domain(drafts, set(members))
+    _apply_domain_bound_values(drafts, clusters)
+    assign_slugs(drafts)
+
+    known = [m for cluster in clusters for m in cluster.members if m in drafts.stored]
+    stored = stored_memberships(conn, known)
+    wanted = _fold_memberships(drafts, clusters)
+    drafts.write()
+    keep_old_slugs(drafts)
+    write_memberships(conn, stored, wanted)
+    log_changes(drafts, run_id, stored, wanted)
+
+    changed = {row.id for _, row in drafts.differences()}
+    _write_profiles(conn, changed.union(known))
+    refresh_duplicate_reviews(conn, drafts.stored.keys() & changed.union(known))
+    asking = set()
+    for key in stored.keys() | wanted.keys():
+        old, new = stored.get(key), wanted.get(key)
+        if old != new:
+            changed.add(key[0])
+            if (old and old.unplaced) or (new and new.unplaced):
+                asking.add(key[1])
+    for dataset in sorted(asking):
+        refresh_sector_reviews(conn, run_id, dataset)
+    return changed
+
+
+def _draft_cluster(drafts: Drafts, cluster: Cluster) -> None:
+    survivor = drafts.wanted[cluster.root] = fold(cluster)
+    if len(cluster.members) > 1:
+        # A loser keeps only its name, for the history of merges.
+        names = {r.entity_id: r.fields["name"] for r in cluster.records if r.fields.get("name")}
+        for loser in cluster.members[1:]:
+            drafts.wanted[loser] = Business(
+                loser,
+                merged_into_id=survivor.id if survivor.is_active else None,
+                attributes={"name": names[loser]} if loser in names else {},
+            )
+    for member in cluster.members:
+        if stored := drafts.stored.get(member):
+            drafts.wanted[member].suffixed_slugs = stored.suffixed_slugs
+
+
+def _clusters_with_another_domain(drafts: Drafts, folded: set[int]) -> list[Cluster]:
+    """Bystanders that won or lost a domain: their sector and domain-bound values may change."""
+    moved = [
+        stored.id
+        for stored in drafts.stored.values()
+        if stored.id not in folded and stored.domain != drafts.wanted[stored.id].domain
+    ]
+    return load_clusters(drafts.conn, moved) if moved else []
+
+
+def _apply_domain_bound_values(drafts: Drafts, clusters: list[Cluster]) -> None:
+    for cluster in clusters:
+        row = drafts.wanted.get(cluster.root)
+        if row and row.is_active and any(record.about_domain for record in cluster.records):
+            row.attributes = fold(cluster, row.domain).attributes
+
+
+def _fold_memberships(drafts: Drafts, clusters: list[Cluster]) -> Memberships:
+    datasets = {r.dataset for cluster in clusters for r in cluster.records if r.dataset}
+    rules = load_sector_rules(drafts.conn, datasets)
+    memberships: Memberships = {}
+    for cluster in clusters if datasets else ():
+        row = drafts.wanted.get(cluster.root)
+        if row and row.is_active:
+            memberships |= fold_memberships(cluster, row.domain, rules)
+    return memberships
+
+
+def _write_profiles(conn: Connection, entity_ids: Collection[int]) -> None:
+    """Keep one public profile for each active business, and no team link to any other."""
+    conn.execute(
+        """WITH b AS (SELECT id, is_active, merged_into_id, name, slug,
+                             CASE WHEN char_length(description) <= 140 THEN description
+                                  ELSE left(description, 139) || '…' END AS headline
+                      FROM od_businesses WHERE id = ANY(%b::bigint[])),
+                gone AS (DELETE FROM od_profiles p USING b WHERE p.id = b.id AND NOT b.is_active),
+                moved AS (UPDATE od_team_links t SET business_id = b.merged_into_id FROM b
+                          WHERE t.business_id = b.id AND b.merged_into_id IS NOT NULL),
+                cut AS (DELETE FROM od_team_links t USING b WHERE t.business_id = b.id
+                        AND NOT b.is_active AND b.merged_into_id IS NULL)
+           INSERT INTO od_profiles AS p (id, kind, name, slug, headline)
+           SELECT id, 'business', name, slug, headline FROM b WHERE is_active
+           ON CONFLICT (id) DO UPDATE
+           SET name = excluded.name, slug = excluded.slug, headline = excluded.headline
+           WHERE (p.name, p.slug, p.headline)
+                 IS DISTINCT FROM (excluded.name, excluded.slug, excluded.headline)""",
+        [list(entity_ids)],
+    )

@@ -1,0 +1,119 @@
+"""Settle domains, parents and types: the values that depend on other entities."""
+
+from collections.abc import Iterable, Mapping
+
+from onlydata.graph.businesses import Business, Drafts
+from onlydata.graph.merges import survivors
+from onlydata.graph.places import Place
+from onlydata.identity.names import name_key
+
+_LINKED = """is_active AND id IN (
+    SELECT id FROM od_businesses WHERE site_domain = ANY(%(domains)b::text[])
+    UNION SELECT id FROM od_businesses WHERE other_domains && %(domains)b::text[]
+    UNION SELECT id FROM od_businesses WHERE domain = ANY(%(domains)b::text[])
+    UNION SELECT id FROM od_businesses WHERE parent_business_id = ANY(%(ids)b::bigint[])
+    UNION SELECT id FROM od_businesses WHERE stated_parent_id = ANY(%(ids)b::bigint[])
+    UNION SELECT child.id FROM od_businesses loser
+          JOIN od_businesses child ON child.stated_parent_id = loser.id
+          WHERE loser.merged_into_id = ANY(%(ids)b::bigint[])
+    UNION SELECT coalesce(merged_into_id, id) FROM od_businesses
+          WHERE id = ANY(%(parents)b::bigint[]))"""
+
+
+def settle(drafts: Drafts) -> None:
+    """Assign them for the drafted rows and for all that share a domain or a parent link."""
+    _pull_linked(drafts)
+    rows = {id_: row for id_, row in drafts.wanted.items() if row.is_active}
+    owners = _award_domains(rows.values())
+    stated = {row.stated_parent_id for row in rows.values() if row.stated_parent_id}
+    survivor_of = survivors(drafts.conn, stated) if stated else {}
+    for id_ in stated & drafts.wanted.keys():
+        survivor_of[id_] = drafts.wanted[id_].merged_into_id or id_
+    for row in rows.values():
+        if row.stated_parent_id is None:
+            parent = _site_parent(row, owners)
+        else:
+            parent = rows.get(survivor_of.get(row.stated_parent_id, 0))
+        row.parent_business_id = parent.id if parent else None
+    _break_cycles(rows)
+    for row in rows.values():
+        row.entity_type = row.stated_type or _derived_type(
+            row, rows.get(row.parent_business_id or 0)
+        )
+
+
+def _pull_linked(drafts: Drafts) -> None:
+    seen_domains: set[str] = set()
+    frontier = [*drafts.wanted.values(), *drafts.stored.values()]
+    while frontier:
+        domains = {domain for row in frontier for domain in row.wanted_domains} - seen_domains
+        seen_domains |= domains
+        frontier = drafts.pull(
+            _LINKED,
+            {
+                "domains": list(domains),
+                "ids": [row.id for row in frontier if row.id in drafts.stored],
+                "parents": [row.stated_parent_id for row in frontier if row.stated_parent_id],
+            },
+        )
+
+
+def _award_domains(rows: Iterable[Business]) -> dict[str, Business]:
+    """Give each domain to its best claimant. One who is outbid tries its next domain."""
+    best: dict[str, tuple[int, Business, int]] = {}
+    bids = []
+    for row in rows:
+        row.domain = None
+        bids.append((row, 0))
+    while bids:
+        row, choice = bids.pop()
+        if not row.claim_weights or choice == len(row.claim_weights):
+            continue
+        domain, weight = row.wanted_domains[choice], row.claim_weights[choice]
+        held = best.get(domain)
+        if held and held[0] > weight:
+            bids.append((row, choice + 1))
+            continue
+        best[domain] = (weight, row, choice)
+        if held:
+            bids.append((held[1], held[2] + 1))
+    for domain, (_, row, _) in best.items():
+        row.domain = domain
+    return {domain: row for domain, (_, row, _) in best.items()}
+
+
+def _site_parent(row: Business, owners: Mapping[str, Business]) -> Business | None:
+    owner = owners.get(row.site_domain or "")
+    if owner is None or row.domain or row.stated_type in ("company", "brand"):
+        return None
+    if not row.claim_weights or row.stated_type or owner.stated_type == "brand":
+        return owner
+    # It claims the owner's domain: a branch if it is a namesake elsewhere, else a question.
+    is_namesake = name_key(row.attributes["name"]) == name_key(owner.attributes["name"])
+    elsewhere = Place.of(row.attributes).conflicts(Place.of(owner.attributes))
+    return owner if is_namesake and elsewhere else None
+
+
+def _break_cycles(rows: Mapping[int, Business]) -> None:
+    """The oldest entity in a circle of parents becomes its top."""
+    cleared: set[int] = set()
+    for row in rows.values():
+        path: dict[int, None] = {}
+        step = row.id if row.parent_business_id else None
+        while step is not None and step not in cleared and step not in path:
+            path[step] = None
+            step = rows[step].parent_business_id
+        if step in path:
+            walked = list(path)
+            rows[min(walked[walked.index(step) :])].parent_business_id = None
+        cleared.update(path)
+
+
+def _derived_type(row: Business, parent: Business | None) -> str:
+    if parent is None:
+        return "company"
+    if parent.stated_type == "brand":
+        return "location"
+    if row.domain:
+        return "company"
+    return "location" if "address" in row.attributes else "product"

@@ -1,0 +1,119 @@
+"""The one place that gives businesses their slugs.
+
+The plain slug goes to the entity that has had the name longest. The others keep their suffix for
+as long as they can, and a new suffix is never a slug that once led to another entity.
+"""
+
+from collections.abc import Iterator
+
+from onlydata.graph.businesses import Business, Drafts
+from onlydata.identity.slugs import slug_candidates
+
+
+def assign_slugs(drafts: Drafts) -> None:
+    bases = _disturbed_bases(drafts)
+    if not bases:
+        return
+    _pull_namesakes(drafts, bases)
+    rows = [row for row in drafts.wanted.values() if row.slug_base in bases]
+    rows.sort(key=lambda row: (row.named_by, row.id))
+    taken: set[str] = set()
+    juniors = []
+    for row in rows:
+        if row.slug_base and row.slug_base not in taken:
+            row.slug = row.slug_base
+            taken.add(row.slug_base)
+        else:
+            juniors.append(row)
+    taken |= {row.slug_base for row in drafts.wanted.values() if row.slug_base}
+    _give_new_suffixes(drafts, _return_to_own_suffixes(drafts, juniors, taken), taken)
+
+
+def keep_old_slugs(drafts: Drafts) -> None:
+    """Let each slug that an entity gives up keep leading to it."""
+    given_up = {
+        stored.slug: stored.id
+        for stored, wanted in drafts.differences()
+        if stored and stored.slug and stored.slug != wanted.slug
+    }
+    if given_up:
+        drafts.conn.execute(
+            """INSERT INTO od_old_slugs (slug, kind, entity_id)
+               SELECT slug, 'company', id FROM unnest(%s::text[], %s::bigint[]) old (slug, id)
+               ON CONFLICT (slug, kind) DO UPDATE SET entity_id = excluded.entity_id""",
+            [list(given_up), list(given_up.values())],
+        )
+
+
+def _disturbed_bases(drafts: Drafts) -> set[str]:
+    bases: set[str | None] = set()
+    for row in drafts.wanted.values():
+        stored = drafts.stored.get(row.id)
+        if row.is_active and row.slug is None:
+            bases.add(row.slug_base)
+        if stored and stored.slug_base and stored.slug_base != row.slug_base:
+            # A namesake of a shorter name may have lost this very slug to it.
+            words = stored.slug_base.split("-")
+            bases.update("-".join(words[: count + 1]) for count in range(len(words)))
+    return {base for base in bases if base}
+
+
+def _pull_namesakes(drafts: Drafts, bases: set[str]) -> None:
+    """Draft all who share a base, and extend `bases` by those of rows that must give way."""
+    frontier = set(bases)
+    while frontier:
+        drafts.pull(
+            "slug_base = ANY(%(bases)b::text[]) OR slug = ANY(%(bases)b::text[])",
+            {"bases": list(frontier)},
+        )
+        holders = {row.slug_base for row in drafts.wanted.values() if row.slug in frontier}
+        frontier = {base for base in holders if base} - bases
+        bases |= frontier
+
+
+def _return_to_own_suffixes(
+    drafts: Drafts, juniors: list[Business], taken: set[str]
+) -> list[Business]:
+    """Give each junior the first of its earlier suffixed slugs. Returns those who have none."""
+    earlier = [slug for row in juniors for slug in row.suffixed_slugs or ()]
+    rows = drafts.conn.execute(
+        "SELECT id, slug FROM od_businesses WHERE slug = ANY(%b::text[]) AND slug = slug_base",
+        [earlier],
+    )
+    taken.update(slug for id_, slug in rows if id_ not in drafts.wanted)
+    needy = []
+    for row in juniors:
+        own = (slug for slug in row.suffixed_slugs or () if slug.startswith(f"{row.slug_base}-"))
+        row.slug = next((slug for slug in own if slug not in taken), None)
+        if row.slug:
+            taken.add(row.slug)
+        else:
+            needy.append(row)
+    return needy
+
+
+def _give_new_suffixes(drafts: Drafts, needy: list[Business], taken: set[str]) -> None:
+    # Rows that would try the same slugs share one series, so a big chain is not quadratic.
+    series: dict[tuple[str | None, ...], Iterator[str]] = {}
+    while needy:
+        for row in needy:
+            domain = row.domain or row.site_domain
+            city, state = row.attributes.get("city"), row.attributes.get("state")
+            candidates = series.setdefault(
+                (row.slug_base, domain, city, state),
+                slug_candidates(row.slug_base or "", domain=domain, city=city, state=state),
+            )
+            row.slug = slug = next(slug for slug in candidates if slug not in taken)
+            taken.add(slug)
+        rows = drafts.conn.execute(
+            """SELECT slug, id FROM od_businesses WHERE slug = ANY(%(slugs)b::text[])
+               UNION ALL SELECT slug, entity_id FROM od_old_slugs
+               WHERE kind = 'company' AND slug = ANY(%(slugs)b::text[])""",
+            {"slugs": [row.slug for row in needy]},
+        )
+        proposer = {row.slug: row.id for row in needy}
+        used = {slug for slug, holder in rows if holder != proposer[slug]}
+        for row in needy:
+            if row.slug and row.slug not in used:
+                row.suffixed_slugs = [*(row.suffixed_slugs or ()), row.slug]
+        needy = [row for row in needy if row.slug in used]

@@ -1,0 +1,181 @@
+"""Read the rows of an export, from this graph or another, so that nothing in them is lost."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, Json, ValidationError
+
+from onlydata.datasets.definition import Definition
+from onlydata.datasets.fields import parse_field
+from onlydata.datasets.registry import ensure_dataset
+from onlydata.errors import InputError
+from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
+from onlydata.graph.entities import Entity, Membership, load_entities
+from onlydata.graph.ids import id_number
+from onlydata.graph.merges import survivors
+from onlydata.graph.places import Place
+from onlydata.graph.records import Record
+from onlydata.identity.claims import Claim
+from onlydata.identity.domains import registrable_domain
+from onlydata.identity.names import name_key
+from onlydata.identity.sites import parse_site
+from onlydata.ingest.rows import Row, RowReader, seal
+from onlydata.ingest.tables import TableRow
+from onlydata.ingest.values import sector_values
+from onlydata.store.database import Connection
+
+_PLAIN_COLUMNS = {"id", "entity_type", "parent", *BUSINESS_ATTRIBUTES} - {"website_raw"}
+EXPORT_COLUMNS = _PLAIN_COLUMNS | {
+    *("kind", "slug", "domain", "website_raw", "sector"),
+    *("source_ids", "memberships", "dataset_fields", "links"),
+}
+
+
+class _JsonCells(BaseModel):
+    source_ids: Json[list[str]] = []
+    memberships: Json[list[Membership]] = []
+    dataset_fields: Json[dict[str, dict[str, Any]]] = {}
+
+
+class ExportReader:
+    def __init__(self, conn: Connection, run_id: int, reader: RowReader) -> None:
+        self._conn, self._run_id, self._reader = conn, run_id, reader
+        self._definitions: dict[str, Definition] = {}
+
+    def read(self, table_rows: Sequence[TableRow]) -> list[Row]:
+        numbers = {id_number("co", each.cells.get("id", "")) or 0 for each in table_rows}
+        survivor_of = survivors(self._conn, numbers)
+        ids = sorted(set(survivor_of.values()))
+        entities = dict(zip(ids, load_entities(self._conn, ids), strict=True))
+        rows = []
+        for each in table_rows:
+            row = self._row(each)
+            own = survivor_of.get(id_number("co", row.source_id or "") or 0)
+            if own and row.records and _describes(row.records[0], entities[own]):
+                row.same_as = own
+                _drop_what_is_known(row, entities[own])
+            for record in row.records:
+                seal(record)
+            rows.append(row)
+        return rows
+
+    def _row(self, table_row: TableRow) -> Row:
+        cells = table_row.cells
+        values = {name: cell for name, cell in cells.items() if name in _PLAIN_COLUMNS}
+        values["website"] = cells.get("website_raw") or cells.get("website") or ""
+        row = self._reader.read(table_row.number, values, problem=table_row.problem)
+        if not row.records:
+            return row
+        try:
+            if cells.get("kind", "company") != "company":
+                raise InputError(f"It is of the kind {cells['kind'][:60]!r}, not a company.")
+            json_cells = _JsonCells.model_validate(cells)
+            row.is_exported = row.source_id is not None
+            if row.is_exported:
+                _restore_identity(row.records[0], cells, json_cells.source_ids)
+            row.records = self._per_dataset(row.records[0], cells, json_cells)
+            for record in row.records:
+                seal(record)
+        except ValidationError as error:
+            return row.reject(f"{error.errors()[0]['loc'][0]} is not JSON as an export writes it.")
+        except InputError as error:
+            return row.reject(str(error))
+        return row
+
+    def _per_dataset(
+        self, record: Record, cells: Mapping[str, str], json_cells: _JsonCells
+    ) -> list[Record]:
+        sectors: dict[str, list[str]] = {record.dataset: []} if record.dataset else {}
+        for membership in json_cells.memberships:
+            named = sectors.setdefault(self._definition(membership.dataset).slug, [])
+            named += sector_values([membership.sector])
+        own = dict(json_cells.dataset_fields)
+        others = {name: cell for name, cell in cells.items() if name not in EXPORT_COLUMNS}
+        # One dataset's export spreads its sector and its fields over readable columns.
+        if "sector" in cells and record.dataset:
+            sectors[record.dataset] = sectors[record.dataset] or sector_values(cells["sector"])
+        if sectors and not own:
+            own[json_cells.memberships[0].dataset if json_cells.memberships else ""] = others
+        elif others:
+            record.extra = {**(record.extra or {}), **others}
+        return [
+            replace(
+                record,
+                dataset=slug,
+                sectors=named or None,
+                dataset_fields=self._fields(slug, own.get(slug) or own.get("") or {}),
+            )
+            for slug, named in sectors.items()
+        ] or [record]
+
+    def _definition(self, name: str) -> Definition:
+        if name not in self._definitions:
+            self._definitions[name] = ensure_dataset(self._conn, self._run_id, name).definition
+        return self._definitions[name]
+
+    def _fields(self, slug: str, values: Mapping[str, Any]) -> dict[str, Any] | None:
+        """A field that this graph's definition lacks is kept as it came."""
+        rules = self._definition(slug).own_fields()
+        return {
+            name: parse_field(name, rules[name], value) if name in rules else value
+            for name, value in values.items()
+            if value is not None
+        } or None
+
+
+def _restore_identity(record: Record, cells: Mapping[str, str], source_ids: list[str]) -> None:
+    """Say outright what the exporting graph had settled: domain, type and source ids."""
+    fields = record.fields
+    fields["source_ids"] = source_ids
+    shown, typed = (parse_site(cells.get(name, "")) for name in ("website", "website_raw"))
+    if shown and shown != typed:
+        fields["website"] = shown.url
+    if "domain" in cells:
+        record.site_domain = registrable_domain(cells["domain"])
+        if record.site_domain is None:
+            raise InputError(f"domain {cells['domain'][:60]!r} is not a domain.")
+        record.claim = Claim.NAMED
+    elif record.claim:
+        fields["domain"] = None
+    could_be_child = "parent" in cells or (record.site_domain and not record.claim)
+    if fields.get("entity_type") == "company" and not could_be_child:
+        del fields["entity_type"]
+
+
+def _describes(record: Record, entity: Entity) -> bool:
+    """The same id in another graph is some other entity."""
+    known = entity.model_dump()
+    site = parse_site(known.get("website_raw") or entity.website or "")
+    same_name = record.name_key == name_key(entity.name or "")
+    same_page = record.url_key == (site.url_key if site else None)
+    same_domain = bool(record.claim) and record.site_domain == entity.domain
+    if Place.of(record.fields).conflicts(Place.of(known)):
+        return False
+    return (same_name and (same_page or not site)) or same_domain
+
+
+def _drop_what_is_known(row: Row, entity: Entity) -> None:
+    """Keep only what the row adds, so that an untouched export writes nothing."""
+    known = entity.model_dump(mode="json")
+    news = {
+        name: value
+        for name, value in row.records[0].fields.items()
+        if name not in known and value is not None
+    }
+    if entity.parent:
+        row.parent_ref = None
+    members = {(each.dataset, each.sector) for each in entity.memberships}
+    datasets = {dataset for dataset, _ in members}
+    records: list[Record] = []
+    for record in row.records:
+        own = (entity.dataset_fields or {}).get(record.dataset or "", {})
+        record.sectors = [s for s in record.sectors or () if (record.dataset, s) not in members]
+        fields = {k: v for k, v in (record.dataset_fields or {}).items() if k not in own}
+        record.dataset_fields, record.fields = fields or None, {"name": entity.name, **news}
+        joins = record.dataset is not None and record.dataset not in datasets
+        if joins or record.sectors or fields or ((news or row.parent_ref) and not records):
+            records.append(record)
+    row.records = records
+    if not records:
+        row.outcome, row.entity, row.reason = "matched", row.same_as, "known row, unchanged"

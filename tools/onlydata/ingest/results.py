@@ -1,0 +1,81 @@
+"""What an import tells its caller: counts, and the outcome of every row."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from onlydata.graph.entities import ShortEntity
+from onlydata.graph.ids import public_id
+from onlydata.ingest.rows import Outcome, Row
+from onlydata.ingest.writers import output_file, write_table
+
+
+class RowOutcome(NamedTuple):
+    row: int
+    id: str | None
+    outcome: Outcome
+    entity: str | None
+    reason: str
+
+
+class Counts(BaseModel):
+    rows: int = 0
+    created: int = 0
+    matched: int = 0
+    review: int = 0
+    rejected: int = 0
+
+
+class Problem(BaseModel):
+    row: int
+    reason: str
+
+
+class ImportResult(Counts):
+    run: str | None
+    dry_run: bool = False
+    dataset: str | None = None
+    source: str
+    mapping: dict[str, str]
+    unmapped: list[str]
+    left_source: int = Field(description="Rows that the source gave before and now lacks.")
+    left_samples: list[str]
+    retired: int = Field(description="How many of those `sync` has retired.")
+    problems: list[Problem] = Field(description="The first rejected rows.")
+    warnings: list[Problem] = Field(description="The first rows that came in with a gap.")
+    notes: list[str] = Field(description="What of the file was not read, such as other sheets.")
+    outcomes: SkipJsonSchema[list[RowOutcome]] = Field(default=[], exclude=True, repr=False)
+
+
+class RecordResult(BaseModel):
+    outcome: Outcome
+    entity: ShortEntity | None
+    reason: str
+
+
+class AddResult(Counts):
+    run: str | None
+    dry_run: bool = False
+    results: list[RecordResult]
+
+
+def count_outcomes(rows: Sequence[Row]) -> Counts:
+    return Counts(rows=len(rows), **Counter[str](row.outcome for row in rows))
+
+
+def explain(row: Row) -> str:
+    return "; ".join(filter(None, (row.reason, row.warning)))
+
+
+def row_outcome(row: Row) -> RowOutcome:
+    entity = public_id("co", row.entity) if row.entity else None
+    return RowOutcome(row.number, row.source_id, row.outcome, entity, explain(row))
+
+
+def write_report(path: Path, outcomes: Iterable[RowOutcome]) -> None:
+    with output_file(path, overwrite=True) as stream:
+        write_table(stream, "csv", RowOutcome._fields, (each._asdict() for each in outcomes))

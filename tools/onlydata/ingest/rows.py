@@ -1,0 +1,177 @@
+"""From the cells of one row to the source record that it would become."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any, Literal
+
+from onlydata.datasets.definition import Definition
+from onlydata.datasets.fields import parse_field
+from onlydata.errors import InputError
+from onlydata.graph.places import Place
+from onlydata.graph.records import Rank, Record
+from onlydata.graph.site_keys import set_match_keys
+from onlydata.identity.addresses import place_key, street_key
+from onlydata.identity.text import bounded_key, clean_cell
+from onlydata.ingest.values import sector_values, storable_json, text_value
+
+Outcome = Literal["created", "matched", "review", "rejected"]
+
+# The import fields that a row's key is made of, and the names under which they are stored.
+_IDENTIFYING = {
+    "name": "name",
+    "website": "website_raw",
+    "address": "address",
+    "city": "city",
+    "state": "state",
+}
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    """One row on its way into the graph. With no records it is already settled."""
+
+    number: int
+    source_id: str | None = None
+    key: str | None = None
+    # One for each dataset that it joins. They share their fields and their birth entity.
+    records: list[Record] = field(default_factory=list)
+    parent_ref: str | None = None
+    # The entity that the row itself names, as a row of this graph's own export does.
+    same_as: int | None = None
+    # Rows of one export are known to be different entities.
+    is_exported: bool = False
+    repeat_of: "Row | None" = None
+    outcome: Outcome = "rejected"
+    entity: int | None = None
+    reason: str = ""
+    warning: str = ""
+
+    def reject(self, reason: str) -> "Row":
+        self.records, self.outcome, self.entity, self.reason = [], "rejected", None, reason
+        return self
+
+
+def id_key(source_id: str) -> str:
+    return bounded_key(f"id:{source_id}")
+
+
+class RowReader:
+    def __init__(self, source: str, rank: Rank, definition: Definition | None) -> None:
+        self.source = source
+        self.rank = rank
+        self.dataset = definition.slug if definition else None
+        self.own_fields = definition.own_fields() if definition else {}
+        self._excluded = frozenset(definition.exclude.domains if definition else ())
+
+    def read(
+        self,
+        number: int,
+        values: Mapping[str, object],
+        *,
+        extra: dict[str, Any] | None = None,
+        problem: str | None = None,
+    ) -> Row:
+        """`values` holds import fields and the dataset's own. A bad row comes back rejected."""
+        row = Row(number)
+        record = Record(self.source, "", self.rank, dataset=self.dataset, extra=extra or None)
+        try:
+            self._identify(row, record, values)
+            if problem:
+                raise InputError(problem)
+            if not record.name_key and not record.url_key:
+                raise InputError("It has no name and no usable website.")
+            self._describe(row, record, values)
+            seal(record)
+        except InputError as error:
+            return row.reject(problem or str(error))
+        row.records = [record]
+        return row
+
+    def _identify(self, row: Row, record: Record, values: Mapping[str, object]) -> None:
+        """Come to the row's key first, so that a rejected row does not count as gone."""
+        source_id = text_value("id", values.get("id"))
+        fields: dict[str, Any] = {
+            stored: text
+            for name, stored in _IDENTIFYING.items()
+            if name in values and (text := text_value(stored, values[name]))
+        }
+        storable_json([source_id, fields])
+        record.fields = fields
+        set_match_keys(record, self._excluded)
+        if source_id:
+            row.source_id = source_id
+            record.fields["source_ids"] = [source_id]
+        if source_id or record.name_key or record.url_key:
+            row.key = record.key = id_key(source_id) if source_id else _content_key(record)
+        if "website_raw" in fields and not record.url_key:
+            row.warning = f"{fields['website_raw'][:60]!r} is not a web address"
+
+    def _describe(self, row: Row, record: Record, values: Mapping[str, object]) -> None:
+        own = {}
+        for name, value in values.items():
+            if name in _IDENTIFYING or name == "id" or value is None:
+                continue
+            if name in self.own_fields:
+                if not isinstance(value, str) or (value := clean_cell(value)) is not None:
+                    own[name] = parse_field(name, self.own_fields[name], value)
+            elif name == "sector":
+                record.sectors = sector_values(value) or None
+            elif (text := text_value(name, value)) and name == "parent":
+                row.parent_ref = text
+                record.extra = {**(record.extra or {}), "parent": text}
+            elif text:
+                record.fields[name] = text
+        record.dataset_fields = own or None
+
+
+def _hash(data: bytes) -> str:
+    return blake2b(data, digest_size=12).hexdigest()
+
+
+def _content_key(record: Record) -> str:
+    fields = record.fields
+    parts = [fields.get("name", "").casefold(), record.url_key, street_key(fields.get("address"))]
+    if not any(parts[1:]):
+        # A bare name in two towns is two rows.
+        parts += [place_key(fields.get("city")), place_key(fields.get("state"))]
+    return _hash("\n".join([part or "" for part in parts]).encode())
+
+
+def seal(record: Record) -> None:
+    """Digest all that the record says, so that an unchanged row writes nothing."""
+    parts = (record.fields, record.dataset_fields, record.extra)
+    content = [sorted(part.items()) if part else None for part in parts]
+    record.digest = _hash(storable_json([content, record.sectors, record.claim]))
+
+
+def fold_repeats(rows: Iterable[Row]) -> None:
+    """Let a row that comes again, under another sector perhaps, add to its first appearance."""
+    firsts: dict[str | None, list[Row]] = {}
+    for row in rows:
+        if not row.records or row.is_exported:
+            continue
+        earlier = firsts.setdefault(row.key, [])
+        record = row.records[0]
+        first = next((e for e in earlier if _is_repeat(e.records[0], record)), None)
+        if first is None:
+            earlier.append(row)
+            continue
+        kept = first.records[0]
+        kept.fields = record.fields | kept.fields
+        kept.sectors = list(dict.fromkeys([*(kept.sectors or ()), *(record.sectors or ())])) or None
+        kept.dataset_fields = (record.dataset_fields or {}) | (kept.dataset_fields or {}) or None
+        kept.extra = (record.extra or {}) | (kept.extra or {}) or None
+        kept.evidence = [*(kept.evidence or ()), *(record.evidence or ())] or None
+        first.parent_ref = first.parent_ref or row.parent_ref
+        seal(kept)
+        row.records, row.repeat_of = [], first
+
+
+def _is_repeat(first: Record, later: Record) -> bool:
+    """One id on rows that name different things is no repeat."""
+    return (
+        later.name_key in (None, first.name_key)
+        and later.site_key in (None, first.site_key)
+        and not Place.of(first.fields).conflicts(Place.of(later.fields))
+    )

@@ -1,0 +1,8 @@
+"""Which matcher a name stands for."""
+
+from onlydata.matching.matcher import Matcher
+from onlydata.matching.strict import StrictMatcher
+
+
+def choose_matcher(name: str) -> Matcher:
+    return {"strict": StrictMatcher, "scored": StrictMatcher}[name]()

@@ -1,0 +1,143 @@
+"""Strict matching never guesses: the same name at the same site, and no other street address."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from onlydata.graph.clusters import Cluster, load_clusters
+from onlydata.graph.duplicate_reviews import duplicate_review
+from onlydata.graph.merges import Merge
+from onlydata.graph.places import Place
+from onlydata.graph.records import Record
+from onlydata.graph.reviews import StoredReview
+from onlydata.matching.matcher import Verdicts
+from onlydata.store.database import Connection
+
+_SAME_DOMAIN_SCORE = 80
+_TWIN_SCORE = 90
+
+
+@dataclass(slots=True, eq=False)
+class Known:
+    """An entity as strict matching sees it."""
+
+    root: int
+    names: set[str] = field(default_factory=set)
+    places: list[Place] = field(default_factory=list)
+
+    def allows(self, place: Place) -> bool:
+        return not any(place.conflicts(own) for own in self.places)
+
+
+class StrictIndex:
+    """Entities by site and name. With no site, the name alone is the key."""
+
+    def __init__(self) -> None:
+        self._by_site: dict[str | None, dict[str | None, dict[Known, Record]]] = defaultdict(dict)
+
+    def add(self, known: Known, records: Iterable[Record]) -> None:
+        records = list(records)
+        for record in records:
+            place = Place.of(record.fields)
+            if place.street and place not in known.places:
+                known.places.append(place)
+            if record.name_key:
+                known.names.add(record.name_key)
+        for record in records:
+            names: Iterable[str | None] = known.names or [None]
+            for name in names:
+                self._by_site[record.site_key].setdefault(name, {}).setdefault(known, record)
+
+    def find(self, record: Record) -> list[tuple[Known, Record]]:
+        """The entities that the record may be. More than one means that it cannot be told."""
+        by_name = self._by_site.get(record.site_key)
+        if not by_name:
+            return []
+        place = Place.of(record.fields)
+        if record.site_key is None:
+            namesakes = by_name.get(record.name_key, {}).items() if place.street else ()
+            return [(known, r) for known, r in namesakes if known.places and known.allows(place)]
+        if record.name_key:
+            unnamed = {known: r for known, r in by_name.get(None, {}).items() if not known.names}
+            pool = by_name.get(record.name_key) or unnamed
+        else:
+            pool = {known: r for named in by_name.values() for known, r in named.items()}
+        fits = [(known, r) for known, r in pool.items() if known.allows(place)]
+        alike = [fit for fit in fits if bool(fit[0].places) == bool(place.street)]
+        if record.claim and not place.street and not (record.name_key and alike):
+            # A bare domain, or a chain's name with no address, means the domain's owner.
+            return sorted(fits, key=lambda fit: (-fit[1].claim, fit[0].root))[:1]
+        return alike or fits
+
+
+def same_because(record: Record) -> str:
+    if record.site_key is None:
+        return "same name and street address"
+    site = f"domain {record.site_domain}" if record.claim else "URL"
+    return f"same name and {site}" if record.name_key else f"same {site}"
+
+
+def matchable(cluster: Cluster) -> list[Record]:
+    return [r for r in cluster.records if r.speaks and (r.name_key or r.site_key)]
+
+
+class StrictMatcher:
+    def link(self, conn: Connection, newcomers: Sequence[Record]) -> Verdicts:
+        index = StrictIndex()
+        for cluster in load_clusters(conn, _candidates(conn, newcomers)):
+            index.add(Known(cluster.root), matchable(cluster))
+        verdicts = Verdicts()
+        for record in newcomers:
+            fits = index.find(record)
+            if len(fits) == 1:
+                known, matched = fits[0]
+                reasons = [same_because(record)]
+                verdicts.merges.append(Merge(matched.entity_id, record.entity_id, reasons, True))
+            else:
+                known = Known(record.entity_id)
+            if len(fits) > 1:
+                reasons = [same_because(record), f"{len(fits)} entities fit equally well"]
+                verdicts.reviews.append(
+                    duplicate_review(fits[0][0].root, record.entity_id, reasons, _TWIN_SCORE)
+                )
+            index.add(known, [record])
+        return verdicts
+
+    def questions(self, conn: Connection, entity_ids: Collection[int]) -> list[StoredReview]:
+        return contested_domains(conn, entity_ids)
+
+
+def _candidates(conn: Connection, newcomers: Sequence[Record]) -> list[int]:
+    rows = conn.execute(
+        """SELECT entity_id FROM od_source_records
+           WHERE site_key = ANY(%b::text[]) AND retired_by IS NULL
+           UNION SELECT entity_id FROM od_source_records
+           WHERE url_key IS NULL AND name_key = ANY(%b::text[]) AND retired_by IS NULL""",
+        [
+            list({record.site_key for record in newcomers if record.site_key}),
+            list({r.name_key for r in newcomers if not r.site_key and "address" in r.fields}),
+        ],
+    )
+    return [entity for (entity,) in rows]
+
+
+def contested_domains(conn: Connection, entity_ids: Collection[int]) -> list[StoredReview]:
+    """Ask about each weaker claim to a domain, where one side is among these entities."""
+    rows = conn.execute(
+        """WITH contest AS NOT MATERIALIZED (
+               SELECT owner.id AS owner, weaker.id AS weaker, owner.domain
+               FROM od_businesses weaker JOIN od_businesses owner
+                 ON owner.domain = weaker.site_domain AND owner.id <> weaker.id
+               WHERE weaker.claim_weights IS NOT NULL AND weaker.parent_business_id IS NULL
+                 AND owner.parent_business_id IS DISTINCT FROM weaker.id)
+           SELECT * FROM contest WHERE weaker = ANY(%(ids)b::bigint[])
+           UNION SELECT * FROM contest WHERE owner = ANY(%(ids)b::bigint[])
+           ORDER BY 2""",
+        {"ids": list(entity_ids)},
+    )
+    return [
+        duplicate_review(
+            owner, weaker, [f"both claim the domain {domain}"], _SAME_DOMAIN_SCORE, domain=domain
+        )
+        for owner, weaker, domain in rows
+    ]

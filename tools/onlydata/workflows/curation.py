@@ -1,0 +1,148 @@
+"""What a curator does by hand: edit, remove, merge, delete a dataset. Each is one run."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from onlydata.datasets.registry import mark_deleted, resolve_dataset
+from onlydata.errors import InputError
+from onlydata.graph.clusters import load_clusters
+from onlydata.graph.entities import Entity, ShortEntity, load_entities, short_entities
+from onlydata.graph.ids import public_id
+from onlydata.graph.memberships import dataset_records
+from onlydata.graph.merges import Merge, add_merges, connected_edges
+from onlydata.graph.records import add_records, detach_dataset
+from onlydata.graph.refold import refold, refold_dataset
+from onlydata.graph.refs import find_refs, resolve_ref
+from onlydata.graph.runs import Actor, name_dataset, short_run
+from onlydata.ingest.values import storable_json
+from onlydata.store.database import Connection, Database
+from onlydata.workflows.edits import edit_record, hand_made
+
+
+class EditResult(BaseModel):
+    run: str
+    entity: Entity
+    # Others that changed with it, such as the entity that it took a domain from.
+    also_changed: list[ShortEntity]
+
+
+class RemoveResult(BaseModel):
+    run: str
+    removed: list[ShortEntity]
+
+
+class MergeResult(BaseModel):
+    run: str
+    merge: str
+    entity: Entity
+
+
+class DeletedDataset(BaseModel):
+    dataset: str
+    run: str
+
+
+def edit_entity(
+    db: Database,
+    actor: Actor,
+    ref: str,
+    *,
+    set: Mapping[str, Any] | None = None,
+    unset: Collection[str] = (),
+    dataset: str | None = None,
+    reason: str | None = None,
+) -> EditResult:
+    """Set or unset values. With only a dataset, put the entity on that list."""
+    values = dict(set or {})
+    if both := values.keys() & unset:
+        raise InputError(f"{min(both)!r} is both set and unset. Keep one of the two.")
+    values |= dict.fromkeys(unset)
+    if not values and not dataset:
+        raise InputError("The edit changes nothing. Give a field to set or unset.")
+    storable_json(reason)
+    with short_run(db, "edit", actor, note=reason) as (conn, run_id):
+        entity = resolve_ref(conn, ref)
+        record = edit_record(conn, run_id, entity, values, dataset=dataset, reason=reason)
+        if record.dataset:
+            name_dataset(conn, run_id, record.dataset)
+        add_records(conn, run_id, [record])
+        refold(conn, run_id, [entity])
+        others = conn.execute(
+            "SELECT entity_id FROM od_changes WHERE run_id = %s AND entity_id <> %s LIMIT 10",
+            [run_id, entity],
+        )
+        return EditResult(
+            run=public_id("run", run_id),
+            entity=load_entities(conn, [entity])[0],
+            also_changed=list(short_entities(conn, [id_ for (id_,) in others]).values()),
+        )
+
+
+def remove_entities(
+    db: Database,
+    actor: Actor,
+    refs: Sequence[str],
+    *,
+    dataset: str | None = None,
+    reason: str | None = None,
+) -> RemoveResult:
+    """Take all the entities off the dataset or out of the graph. One bad ref removes none."""
+    storable_json(reason)
+    with short_run(db, "remove", actor, note=reason) as (conn, run_id):
+        found = find_refs(conn, refs)
+        ids = list(dict.fromkeys(found.get(ref) or resolve_ref(conn, ref) for ref in refs))
+        slug = resolve_dataset(conn, dataset).slug if dataset else None
+        if slug:
+            name_dataset(conn, run_id, slug)
+            for entity in load_entities(conn, ids):
+                if all(membership.dataset != slug for membership in entity.memberships):
+                    raise InputError(f"{entity.name!r} is not in {slug}. Nothing was removed.")
+        removed = short_entities(conn, ids)
+        records = [hand_made(run_id, entity_id, reason) for entity_id in ids]
+        for record in records:
+            record.action, record.dataset = "remove", slug
+        add_records(conn, run_id, records)
+        refold(conn, run_id, ids)
+    return RemoveResult(run=public_id("run", run_id), removed=[removed[id_] for id_ in ids])
+
+
+def merge_entities(db: Database, actor: Actor, winner: str, loser: str) -> MergeResult:
+    with short_run(db, "merge", actor) as (conn, run_id):
+        winner_id, loser_id = resolve_ref(conn, winner), resolve_ref(conn, loser)
+        if winner_id == loser_id:
+            raise InputError(f"{winner!r} and {loser!r} are one entity already: co_{winner_id}.")
+        merge_by_hand(conn, run_id, Merge(winner_id, loser_id, [f"merged by {actor.name}"]))
+        return MergeResult(
+            run=public_id("run", run_id),
+            merge=public_id("mrg", connected_edges(conn, [loser_id])[loser_id].id),
+            entity=load_entities(conn, [winner_id])[0],
+        )
+
+
+def merge_by_hand(conn: Connection, run_id: int, merge: Merge) -> None:
+    """Merge two active entities. The survivor is on every list that either was on."""
+    first, second = load_clusters(conn, [merge.winner, merge.loser])
+    restored = []
+    for member, other in ((first, second), (second, first)):
+        # People take a duplicate off a list and merge it later. That must not cost the original.
+        for dataset in filter(other.removal, dataset_records(member, None)):
+            record = hand_made(run_id, member.root)
+            record.action, record.dataset = "restore", dataset
+            record.key += f" {merge.loser}"
+            restored.append(record)
+    add_records(conn, run_id, restored)
+    add_merges(conn, run_id, [merge])
+    refold(conn, run_id, [merge.winner])
+
+
+def delete_dataset(db: Database, actor: Actor, dataset: str) -> DeletedDataset:
+    """Delete the definition and its memberships. The entities stay in the graph."""
+    with short_run(db, "delete_dataset", actor) as (conn, run_id):
+        slug = resolve_dataset(conn, dataset).slug
+        name_dataset(conn, run_id, slug)
+        detach_dataset(conn, run_id, slug)
+        mark_deleted(conn, run_id, slug)
+        refold_dataset(conn, run_id, slug)
+    return DeletedDataset(dataset=slug, run=public_id("run", run_id))

@@ -1,0 +1,155 @@
+"""Turn what a person sets and unsets into the record of an edit, checked as an import is."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from onlydata.datasets.definition import Definition
+from onlydata.datasets.fields import parse_field
+from onlydata.datasets.registry import get_definition, resolve_dataset
+from onlydata.errors import InputError
+from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
+from onlydata.graph.entities import Entity, load_entities
+from onlydata.graph.ids import public_id
+from onlydata.graph.records import Rank, Record
+from onlydata.graph.refs import resolve_ref
+from onlydata.graph.sectors import load_sector_rules
+from onlydata.identity.claims import Claim, claim_on, named_after
+from onlydata.identity.domains import is_platform, registrable_domain
+from onlydata.identity.names import name_key
+from onlydata.identity.sites import parse_site
+from onlydata.ingest.values import sector_values, storable_json, text_value
+from onlydata.store.database import Connection
+
+_SHARED = (*BUSINESS_ATTRIBUTES, "domain", "parent", "entity_type")
+
+
+def edit_record(
+    conn: Connection,
+    run_id: int,
+    entity_id: int,
+    values: Mapping[str, Any],
+    *,
+    dataset: str | None = None,
+    reason: str | None = None,
+) -> Record:
+    """Build the record that gives the entity these values. None, or a blank, unsets one."""
+    storable_json([values, reason])
+    [entity] = load_entities(conn, [entity_id])
+    own = {name: value for name, value in values.items() if name not in _SHARED}
+    record = hand_made(run_id, entity_id, reason)
+    known = entity.model_dump()
+    known_as = {name: known[name] for name in ("name", "website_raw") if name in known}
+    record.extra = {**(record.extra or {}), "known_as": known_as}
+    record.fields = {name: text_value(name, values[name]) for name in _SHARED if name in values}
+    _check_name(record)
+    _check_site(record, entity)
+    _check_parent(conn, record)
+    if own or (dataset and not values):
+        definition = _dataset_meant(conn, entity, dataset, own)
+        record.dataset = definition.slug
+        _set_dataset_values(conn, record, definition, own)
+    return record
+
+
+def hand_made(run_id: int, entity_id: int, reason: str | None = None) -> Record:
+    """An empty record at a person's rank. Each run has a slot of its own, so edits add up."""
+    extra = {"reason": reason} if reason else None
+    return Record("edit", public_id("run", run_id), Rank.EDIT, entity_id, extra=extra)
+
+
+def _check_name(record: Record) -> None:
+    if "name" in record.fields:
+        if record.fields["name"] is None:
+            raise InputError("An entity needs a name. Set another, or remove the entity.")
+        record.name_key = name_key(record.fields["name"])
+
+
+def _check_site(record: Record, entity: Entity) -> None:
+    fields = record.fields
+    name = fields.get("name") or entity.name or ""
+    if domain := fields.get("domain"):
+        fields["domain"] = _own_domain(domain, name)
+        old_site = parse_site(entity.website or "")
+        moves = old_site is None or (old_site.domain == entity.domain != fields["domain"])
+        if moves and not fields.keys() & {"website", "website_raw"}:
+            fields["website"] = fields["domain"]
+    if fields.keys() & {"website", "website_raw"}:
+        typed = fields["website_raw"] = fields.get("website") or fields.get("website_raw")
+        site = parse_site(typed or "")
+        if typed and site is None:
+            raise InputError(f"{typed[:60]!r} is not a web address. Give one such as acme.example.")
+        fields["website"] = site.url if site else None
+        if site:
+            record.url_key, record.claim = site.url_key, claim_on(site, name)
+            if record.claim or not is_platform(site.domain or ""):
+                record.site_domain = site.domain
+    if domain:
+        record.site_domain, record.claim = fields["domain"], Claim.PINNED
+
+
+def _own_domain(typed: str, name: str) -> str:
+    domain = registrable_domain(typed)
+    if domain is None:
+        raise InputError(f"{typed[:60]!r} is not a domain. Give one such as acme.example.")
+    if is_platform(domain) and not named_after(name, domain):
+        raise InputError(
+            f"{domain} is a platform that many share, so {name!r} cannot own it. Set its website."
+        )
+    return domain
+
+
+def _check_parent(conn: Connection, record: Record) -> None:
+    if not (ref := record.fields.get("parent")):
+        return
+    parent = record.fields["parent"] = resolve_ref(conn, ref)
+    is_below = conn.execute(
+        """WITH RECURSIVE above (id) AS (
+               SELECT %s::bigint
+               UNION SELECT parent_business_id FROM od_businesses JOIN above USING (id))
+           SELECT FROM above WHERE id = %s""",
+        [parent, record.entity_id],
+    ).rowcount
+    if is_below:
+        raise InputError(f"{ref!r} is this entity or lies below it, so it cannot be its parent.")
+
+
+def _dataset_meant(
+    conn: Connection, entity: Entity, dataset: str | None, names: Collection[str]
+) -> Definition:
+    slugs = dict.fromkeys(membership.dataset for membership in entity.memberships)
+    offered = (
+        [resolve_dataset(conn, dataset).definition]
+        if dataset
+        else [get_definition(conn, slug).definition for slug in slugs]
+    )
+    fitting = [each for each in offered if set(names) <= {"sector", *each.own_fields()}]
+    if len(fitting) == 1:
+        return fitting[0]
+    known = dict.fromkeys([*_SHARED, "sector", *(f for d in offered for f in d.own_fields())])
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"{unknown[0][:60]!r} is no field. Use one of: {', '.join(known)}.")
+    raise InputError(
+        f"Say which dataset {', '.join(names)} is meant for. "
+        f"{entity.name!r} is in: {', '.join(slugs) or 'none'}."
+    )
+
+
+def _set_dataset_values(
+    conn: Connection, record: Record, definition: Definition, values: Mapping[str, Any]
+) -> None:
+    rules = definition.own_fields()
+    record.dataset_fields = {
+        name: None if value in (None, "") else parse_field(name, rules[name], value)
+        for name, value in values.items()
+        if name != "sector"
+    } or None
+    if "sector" in values:
+        typed = sector_values(values["sector"])
+        record.sectors = [known_sector(conn, definition.slug, each) for each in typed]
+
+
+def known_sector(conn: Connection, dataset: str, value: str) -> str:
+    rules = load_sector_rules(conn, [dataset])[dataset]
+    if sector := rules.place(value):
+        return sector
+    raise InputError(f"{value!r} is no sector of {dataset}. Use: {', '.join(rules.sectors)}.")

@@ -1,0 +1,44 @@
+"""A review and a decision as users see them, and what each kind of review must provide."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from onlydata.graph.pages import Omittable
+from onlydata.graph.reviews import ReviewKind, StoredReview
+from onlydata.store.database import Connection
+
+
+class Option(BaseModel):
+    decision: Literal["accept", "reject"]
+    value: Omittable[str] = None
+    effect: str
+
+
+class Review(BaseModel):
+    id: str
+    kind: ReviewKind
+    dataset: Omittable[str] = None
+    entities: list[str]
+    question: str
+    options: list[Option]
+    evidence: dict[str, Any]
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: str
+    decision: Literal["accept", "reject"]
+    value: str | None = Field(None, description="As in the chosen option.")
+
+
+class Kind(Protocol):
+    def present(self, conn: Connection, reviews: Sequence[StoredReview]) -> list[Review]:
+        """Word the open reviews, with what each answer will do."""
+
+    def decide(
+        self, conn: Connection, run_id: int, review: StoredReview, decision: Decision
+    ) -> str:
+        """Record the answer and carry it out. Returns what was done, in a sentence."""
