@@ -27,7 +27,9 @@ from onlydata.store.database import Connection
 _NAMED_ENTITIES = 3
 
 _RUNS = f"""
-    SELECT r.id, r.kind, r.dataset, r.actor, r.role, r.status, r.undone_by, r.note, r.summary,
+    SELECT r.id, r.kind, r.dataset, r.actor, r.role, r.undone_by, r.note, r.summary,
+        CASE WHEN r.status = 'running' AND r.lease_until < now() THEN 'interrupted'
+            ELSE r.status END AS status,
         date_trunc('second', r.started_at) AS started_at,
         date_trunc('second', r.finished_at) AS finished_at,
         (SELECT array_agg(b.name ORDER BY c.id)

@@ -90,7 +90,7 @@ def apply_under(selection: Selection, ref: str) -> None:
         SELECT id FROM below
         """
     )
-    selection.require(f"b.id = ANY({selection.bind([number for (number,) in below], 'bigint[]')})")
+    selection.require(selection.among([number for (number,) in below]))
 
 
 def _is_among(

@@ -76,7 +76,7 @@ def _order(field: SearchField, sort: str) -> Keyset:
     # The prefixes put the group for missing values after its equals.
     tie = "coalesce('0' || key::text, '1')"
     if by == "count":
-        return Keyset("count", "bigint", descending, tie, "text")
+        return Keyset("grouped.count", "bigint", descending, tie, "text")
     if by in ("value", field.name.lower()):
         return Keyset("key", field.sql_type, descending, tie, "text")
     raise InputError(f"Groups cannot be sorted by {sort!r}. Use count, -count, value or -value.")

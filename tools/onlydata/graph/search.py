@@ -175,7 +175,7 @@ class _Search:
             WITH matches AS MATERIALIZED (
                 SELECT b.id FROM od_businesses b
                 WHERE {selection.where} AND {match.anywhere(selection)})
-            SELECT id FROM matches
+            SELECT id FROM matches b
         """
 
     def _count(self, match: TextMatch) -> int:
@@ -193,7 +193,7 @@ class _Search:
             f"""
             {self._matches(match)}
             WHERE id > {selection.bind(start, "bigint")}
-                AND id <> ALL({selection.bind([hit.id for hit in ranked], "bigint[]")})
+                AND NOT {selection.among([hit.id for hit in ranked])}
             ORDER BY id LIMIT {self._limit + 1}
             """
         )
@@ -205,7 +205,7 @@ class _Search:
         rows = self._selection.rows(
             f"""
             SELECT {", ".join(["b.id", *(f"to_jsonb({value})" for value in values)])}
-            FROM od_businesses b WHERE b.id = ANY({self._selection.bind(list(ids), "bigint[]")})
+            FROM od_businesses b WHERE {self._selection.among(ids)}
             """
         )
         for number, *found in rows:

@@ -98,7 +98,7 @@ def _member_rows(selection: Selection, dataset: str | None) -> Rows:
 
 
 def _dataset_field(selection: Selection, name: str, dataset: str | None) -> SearchField:
-    defined = selection.rows(_DEFINED_FIELDS)
+    defined = [field for field in selection.rows(_DEFINED_FIELDS) if field[1] not in _COLUMNS]
     meant = [
         (slug, key, kind)
         for slug, key, kind in defined

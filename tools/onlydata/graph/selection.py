@@ -1,5 +1,6 @@
 """The conditions and order of a query, built up piece by piece. `b` is `od_businesses`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,10 @@ class Selection:
         name = f"p{len(self._params)}"
         self._params[name] = value
         return f"%({name})s::{sql_type}"
+
+    def among(self, ids: Sequence[int]) -> str:
+        # For an empty array the planner picks any index at all, and rechecks every row.
+        return f"b.id = ANY({self.bind(list(ids), 'bigint[]')})" if ids else "false"
 
     def require(self, condition: str) -> None:
         self._conditions.append(f"({condition})")

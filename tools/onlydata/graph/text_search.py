@@ -25,6 +25,10 @@ RANKED = 300
 _PREFIX_FROM_BYTES = 3
 _MOST_WORDS_RESPELT = 5
 _NEAR_NAME = 80
+# Every page must rank the same first rows.
+_REPEATABLE_SCANS = (
+    "SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL synchronize_seqscans = off"
+)
 
 # Kinds of fit, best first. Within a kind, the likeness of name and text (0 to 100) decides.
 _REF, _EXACT, _SAME_KEY, _WORDS, _PREFIXES, _NEAR, _DESCRIBED, _LOOSE = range(1600, 0, -200)
@@ -48,7 +52,7 @@ class TextMatch:
         return f"(b.description IS NOT NULL AND to_tsvector('english', b.description) @@ {words})"
 
     def is_ref(self, selection: Selection) -> str:
-        return f"b.id = ANY({selection.bind(list(self.ref_ids), 'bigint[]')})"
+        return selection.among(self.ref_ids)
 
     def anywhere(self, selection: Selection) -> str:
         ways = (self.is_ref, self.in_name, self.in_description)
@@ -86,6 +90,7 @@ def read_text(conn: Connection, text: str, ref_ids: Sequence[int] = ()) -> TextM
 
 def rank(selection: Selection, match: TextMatch) -> Ranking:
     """Rank the matches or, of a great many, a part that holds the names that start as the text."""
+    selection.conn.execute(_REPEATABLE_SCANS)
     # The slug's base is the one indexed column that sorts as names do.
     leading = f"""
         b.id = ANY(ARRAY(
