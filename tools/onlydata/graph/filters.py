@@ -1,8 +1,9 @@
 """Search filters: allowed values, ranges and missing values."""
 
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import (
     BaseModel,
@@ -12,7 +13,6 @@ from pydantic import (
     Field,
     Tag,
     TypeAdapter,
-    ValidationError,
     model_validator,
 )
 
@@ -29,12 +29,12 @@ MAX_VALUES = 1000
 
 Scalar = str | bool | int | float
 
-_NUMBER = (Annotated[Decimal, Field(max_digits=100)], "a number")
-_VALUE_TYPES: dict[str, tuple[Any, str]] = {
+_NUMBER = (TypeAdapter(Annotated[Decimal, Field(max_digits=100)]).validate_python, "a number")
+_PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "numeric": _NUMBER,
     "integer": _NUMBER,
-    "boolean": (bool, "true or false"),
-    "date": (Annotated[date, Field(strict=True)], "a date such as 2026-01-31"),
+    "boolean": (TypeAdapter(bool).validate_python, "true or false"),
+    "date": (date.fromisoformat, "a date such as 2026-01-31"),
 }
 
 
@@ -145,12 +145,12 @@ def _parsed(field: SearchField, given: Scalar, *, is_end: bool = False) -> objec
     text = _text(field, given)
     if field.sql_type == "timestamptz":
         return parse_moment(text, end_of_day=is_end)
-    if field.sql_type not in _VALUE_TYPES:
+    if field.sql_type not in _PARSERS:
         return text
-    python_type, example = _VALUE_TYPES[field.sql_type]
+    parse, example = _PARSERS[field.sql_type]
     try:
-        return TypeAdapter(python_type).validate_strings(text)
-    except ValidationError as error:
+        return parse(text)
+    except ValueError as error:
         raise InputError(f"{field.name} cannot be {given!r}. Give {example}.") from error
 
 

@@ -56,19 +56,13 @@ def count_groups(
 
 
 def _spellings(selection: Selection, field: SearchField) -> str:
-    if field.rows is None:
-        return f"""
-            SELECT {field.value} AS value, count(*) FROM od_businesses b
-            WHERE {selection.where} GROUP BY 1
-        """
-    # One entity can have the same sector from several sources, datasets or spellings.
-    return f"""
-        SELECT value, count(*) FROM (
-            SELECT min({field.value}) AS value
-            FROM od_businesses b LEFT JOIN {field.rows.table} ON {field.rows.condition}
-            WHERE {selection.where} GROUP BY b.id, {field.comparable(field.value)}
-        ) held GROUP BY 1
-    """
+    joined = f"LEFT JOIN {field.rows.table} ON {field.rows.condition}" if field.rows else ""
+    source, value = f"od_businesses b {joined} WHERE {selection.where}", field.value
+    if field.name == "sector":
+        # One entity can have the same sector from several sources, datasets or spellings.
+        once = f"SELECT min({value}) AS sector FROM {source} GROUP BY b.id, lower({value})"
+        source, value = f"({once}) held", "sector"
+    return f"SELECT {value} AS value, count(*) FROM {source} GROUP BY 1"
 
 
 def _order(field: SearchField, sort: str) -> Keyset:
