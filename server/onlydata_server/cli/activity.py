@@ -12,7 +12,6 @@ from onlydata_server.cli.wording import (
     changes_table,
     local_time,
     page_end,
-    plain,
     records_table,
 )
 

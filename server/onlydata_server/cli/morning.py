@@ -29,7 +29,7 @@ def run(
     append: Append = None,
     as_json: Json = False,
 ) -> Status:
-    """Do a dataset's morning run: sources, dedup, hygiene, audit, metrics."""
+    """Do a dataset's morning run. The steps are sources, dedup, hygiene, audit and metrics."""
     from onlydata.datasets.metrics import append_record
     from onlydata.workflows.morning import run_morning
 
@@ -50,11 +50,19 @@ def _morning(result: "MorningResult") -> Summary:
         more = result.added - len(names)
         yield f"  New: {', '.join(names)}" + (f" and {more:,} more" if more else "")
     yield Heading("Steps")
-    yield Table([[step.name, step.status, step.detail] for step in result.steps])
+    yield Table(list(_steps(result)))
     yield from sector_counts({item.sector: item.count for item in result.sectors})
     yield from open_questions(result.open_reviews)
     yield Heading("Try next")
     yield Table(list(_suggestions(result)))
+
+
+def _steps(result: "MorningResult") -> Iterator[list[str]]:
+    for step in result.steps:
+        if not step.sources:
+            yield [step.status, step.name, step.detail]
+        for source in step.sources or []:
+            yield [source.status, "source", f"{source.source}: {source.detail}"]
 
 
 def _suggestions(result: "MorningResult") -> Iterator[list[str]]:

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from anyio import from_thread, to_thread
@@ -12,7 +11,6 @@ from mcp.server.context import ServerRequestContext
 from onlydata_server.operations.operation import Context, Operation
 from onlydata_server.operations.registry import find_operation
 from onlydata_server.operations.results import as_document, failure_message
-from onlydata_server.operations.schemas import Untitled
 
 
 def describe_tool(operation: Operation[Any, Any]) -> types.Tool:
@@ -20,7 +18,7 @@ def describe_tool(operation: Operation[Any, Any]) -> types.Tool:
         name=operation.name,
         description=operation.description,
         input_schema=operation.input_schema,
-        output_schema=operation.result.model_json_schema(schema_generator=Untitled),
+        output_schema=operation.output_schema,
         annotations=types.ToolAnnotations(
             read_only_hint=operation.effect == "reads",
             destructive_hint=operation.effect == "changes",
@@ -35,10 +33,12 @@ async def call_tool(
     *,
     stdio: bool,
 ) -> types.CallToolResult:
+    def progress(done: int, total: int) -> None:
+        from_thread.run(request.session.report_progress, done, total, None)
+
     def perform() -> dict[str, Any]:
         operation = find_operation(params.name, context.actor.role, stdio=stdio)
         arguments = operation.parse(params.arguments or {})
-        progress = partial(from_thread.run, request.session.report_progress)
         return as_document(operation.run(replace(context, progress=progress), arguments))
 
     try:

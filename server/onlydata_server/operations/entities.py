@@ -12,7 +12,7 @@ from onlydata_server.operations.operation import Context, operation
 
 class EntityArguments(Arguments):
     ref: Ref
-    include: list[lookup.Include] = []
+    include: list[lookup.Include] = Field([])
 
 
 class NeighborsArguments(Arguments):

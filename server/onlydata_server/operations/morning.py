@@ -6,6 +6,7 @@ from pydantic import Field
 
 from onlydata.graph.ids import Kind, require_id
 from onlydata.ingest import importing
+from onlydata.ingest.results import AddResult
 from onlydata.workflows import morning
 from onlydata.workflows.brief import Brief
 from onlydata.workflows.step_results import StepResult
@@ -50,7 +51,7 @@ def start_run(context: Context, arguments: DatasetArguments) -> Brief:
 
 
 @operation("discovery", "adds")
-def add_entities(context: Context, arguments: AddArguments) -> importing.AddResult:
+def add_entities(context: Context, arguments: AddArguments) -> AddResult:
     """Add companies to the graph or a dataset. Each record ends as created, matched (already
     known), review (a person will be asked) or rejected, with the reason. Repeating a record is
     harmless. It only fills blanks: to correct a value use edit_entity.

@@ -13,7 +13,7 @@ from onlydata.store.database import Database
 from onlydata.store.settings import Settings
 from onlydata_server.operations.arguments import parse_arguments
 from onlydata_server.operations.roles import Role
-from onlydata_server.operations.schemas import Schema, compact_schema
+from onlydata_server.operations.schemas import Schema, Untitled, compact_schema
 
 # "adds" leaves what is there as it is; "changes" may replace or take away.
 Effect = Literal["reads", "adds", "changes"]
@@ -48,6 +48,10 @@ class Operation(Generic[A, R]):
     @cached_property
     def input_schema(self) -> Schema:
         return compact_schema(self.arguments)
+
+    @cached_property
+    def output_schema(self) -> Schema:
+        return self.result.model_json_schema(schema_generator=Untitled, mode="serialization")
 
     def parse(self, given: Mapping[str, Any]) -> A:
         return parse_arguments(self.name, self.arguments, self.input_schema, given)

@@ -1,0 +1,160 @@
+"""`onlydata import` and `onlydata export`"""
+
+import io
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from onlydata.errors import InputError
+from onlydata_server.cli.options import Dataset, Kind, split_pair
+from onlydata_server.cli.output import (
+    Heading,
+    Json,
+    Summary,
+    Table,
+    print_json,
+    print_summary,
+    report,
+)
+from onlydata_server.cli.session import local_context, perform
+from onlydata_server.cli.wording import brief, counted, undo_hint
+
+if TYPE_CHECKING:
+    from onlydata.ingest.results import ImportResult, Problem
+
+app = typer.Typer()
+
+
+@app.command("import")
+def import_(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="CSV, TSV, XLSX, JSON or JSON Lines.")
+    ],
+    dataset: Annotated[
+        str | None, typer.Option(metavar="D", help="Put the rows on this list; created if new.")
+    ] = None,
+    kind: Kind = None,
+    match: Annotated[
+        str | None, typer.Option(metavar="strict|scored", help="How rows are matched.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="COLUMN=FIELD", help="Correct the mapping. Repeatable."),
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The source's name, if not the file's.")
+    ] = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Retire the rows that have left the source.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Give the counts and write nothing.")
+    ] = False,
+    report_path: Annotated[
+        str | None, typer.Option("--report", metavar="OUT.csv", help="List every row's outcome.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Import a file of companies. Importing it again changes nothing."""
+    from onlydata_server.operations.files import import_file
+
+    result = perform(
+        import_file,
+        path=file,
+        dataset=dataset,
+        kind=kind,
+        match=match,
+        map=dict(split_pair(pair, "COLUMN=FIELD", last=True) for pair in columns or []),
+        source=source,
+        sync=sync,
+        dry_run=dry_run,
+        report=report_path,
+    )
+    report(result, as_json, lambda result: _imported(result, report_path))
+
+
+@app.command()
+def export(
+    dataset: Dataset = None,
+    kind: Kind = None,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="csv|jsonl|xlsx", help="Default: as the output's name ends, or csv."),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Where to write. Default: stdout.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a file that is there.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Export the active companies. The file can be imported again without loss."""
+    from onlydata_server.operations.files import export_file
+
+    if output in (None, "-"):
+        _export_to_stdout(dataset, kind or "company", format, as_json)
+        return
+    result = perform(
+        export_file, path=output, dataset=dataset, kind=kind, format=format, overwrite=overwrite
+    )
+    report(result, as_json, lambda done: [f"Wrote {counted(done.rows, 'row')} to {done.path}"])
+
+
+def _export_to_stdout(dataset: str | None, kind: str, format: str | None, as_json: bool) -> None:
+    from onlydata.ingest.export import export_entities
+
+    format = format or ("jsonl" if as_json else "csv")
+    on_screen = sys.stdout.isatty()
+    if (as_json and format != "jsonl") or (on_screen and format == "xlsx"):
+        raise InputError(f"{format} cannot be shown here. Name a file with --output.")
+    held = io.BytesIO()
+    stream = held if as_json or on_screen else sys.stdout.buffer
+    with local_context() as context:
+        rows = export_entities(context.db, stream, dataset=dataset, kind=kind, format=format)
+    stream.flush()
+    lines = held.getvalue().splitlines()
+    if as_json:
+        print_json({"rows": rows, "items": [json.loads(line) for line in lines]})
+    else:
+        print_summary(line.decode("utf-8-sig") for line in lines)
+
+
+def _imported(result: "ImportResult", report_path: str | None) -> Summary:
+    into = f" into {result.dataset}" if result.dataset else ""
+    run = result.run or "a dry run; nothing was written"
+    yield Heading(f"{result.source}{into}: {counted(result.rows, 'row')} ({run})")
+    yield Table(
+        [
+            [result.created, "created"],
+            [result.matched, "matched"],
+            [result.review, "for review"],
+            [result.rejected, "rejected"],
+        ]
+    )
+    yield Heading("Columns (correct them with --map COLUMN=FIELD)")
+    yield Table([[brief(column), "->", field] for column, field in result.mapping.items()])
+    if result.unmapped:
+        yield f"  Not mapped, but kept in the source records: {brief(result.unmapped, 600)}"
+    yield from _problems("First rejected rows", result.problems)
+    yield from _problems("First rows that came in with a gap", result.warnings)
+    if result.left_source:
+        fate = "retired" if result.retired else "kept; --sync retires them"
+        yield Heading(f"No longer in the source: {counted(result.left_source, 'row')} ({fate})")
+        yield f"  {brief(result.left_samples, 400)}"
+    yield Heading("Next")
+    if report_path:
+        yield f"  Every row's outcome is in {report_path}"
+    elif result.rejected or result.review:
+        yield "  To list every row's outcome, add --report OUT.csv"
+    if result.run and result.review:
+        yield "  To answer the questions: onlydata review list"
+    yield f"  {undo_hint(result.run)}" if result.run else "  To import it, leave out --dry-run"
+
+
+def _problems(title: str, problems: list["Problem"]) -> Summary:
+    if problems:
+        yield Heading(title)
+        yield Table([[f"row {problem.row}", problem.reason] for problem in problems])

@@ -1,0 +1,72 @@
+"""Importing and exporting files on this machine."""
+
+import codecs
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from onlydata.errors import InputError
+from onlydata.graph.ids import Kind
+from onlydata.ingest import export, importing
+from onlydata.ingest.results import ImportResult, RowOutcome, write_report
+from onlydata.ingest.writers import Format
+from onlydata_server.operations.arguments import Arguments
+from onlydata_server.operations.operation import Context, operation
+
+# No shell has expanded a `~` that comes from a chat.
+LocalPath = Annotated[str, Field(min_length=1), AfterValidator(os.path.expanduser)]
+
+_REPORT_HEADER = ",".join(RowOutcome._fields).encode()
+
+
+class ImportArguments(importing.ImportOptions):
+    path: LocalPath = Field(description="An absolute path.")
+    report: LocalPath | None = Field(None, description="A CSV to write each row's outcome to.")
+
+
+class ExportArguments(Arguments):
+    path: LocalPath = Field(description="An absolute path.")
+    dataset: str | None = None
+    kind: Kind = "company"
+    format: Format | None = Field(None, description="Default: as the path ends.")
+    overwrite: bool = Field(False, description="Replace a file that is there.")
+
+
+@operation("curator", "changes", stdio_only=True)
+def import_file(context: Context, arguments: ImportArguments) -> ImportResult:
+    """Import a CSV, TSV, XLSX, JSON or JSON Lines file on this machine, or a corrected version of
+    it. Unchanged rows change nothing. Try a new file with dry_run, and check the column mapping.
+    """
+    report = Path(arguments.report) if arguments.report else None
+    if report:
+        _check_report_path(report)
+    result = importing.import_file(
+        context.db, context.actor, Path(arguments.path), arguments, progress=context.progress
+    )
+    if report:
+        write_report(report, result.outcomes)
+    return result
+
+
+@operation("curator", "changes", stdio_only=True)
+def export_file(context: Context, arguments: ExportArguments) -> export.ExportResult:
+    """Write a dataset, or the whole graph, to a file on this machine. Use it when the person
+    wants a spreadsheet, or more rows than a chat can hold. The file can be imported again.
+    """
+    options = arguments.model_dump(exclude={"path"})
+    return export.export_file(context.db, Path(arguments.path), **options)
+
+
+def _check_report_path(path: Path) -> None:
+    """Refuse before any row is imported. A report replaces nothing but an earlier report."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(len(codecs.BOM_UTF8 + _REPORT_HEADER))
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and path.parent.is_dir():
+            return
+        raise InputError(f"Cannot write {path}: {error.strerror}. Check the path.") from error
+    if start and _REPORT_HEADER not in start:
+        raise InputError(f"{path} exists and is not an import report. Give the report a new name.")
