@@ -88,6 +88,13 @@ def test_groups(sample, every_item, question, groups):
     assert [(item["value"], item["count"]) for item in items] == groups
 
 
+def test_a_group_is_a_filter_for_its_entities(sample, every_item):
+    for field in ("created_at", "entity_type", "sector", "founded", "parent", "seen"):
+        for group in every_item(sample, group_by=field):
+            wanted = {"missing": True} if group["value"] is None else group["value"]
+            assert len(every_item(sample, filters={field: wanted})) == group["count"]
+
+
 def test_groups_of_parents_are_named(sample, every_item):
     groups = every_item(sample, group_by="parent", under="acme")
     assert {group["name"]: group["value"] for group in groups} == {
@@ -113,6 +120,7 @@ def test_groups_of_parents_are_named(sample, every_item):
         ({"filters": {"entity_type": "shop"}}, "brand, company, location, product"),
         ({"filters": {"parent": {"min": 1}}}, "no range"),
         ({"filters": {"city": "a\0"}}, "NUL"),
+        ({"filters": {"city": "\ud800"}}, "broken character"),
         ({"kind": "person"}, "kind 'person'"),
         ({"limit": 201}, "1 to 200"),
     ],

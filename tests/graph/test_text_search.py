@@ -2,8 +2,8 @@ import pytest
 
 from onlydata.errors import InputError
 from onlydata.graph import search as search_module
+from onlydata.graph.ranking import RANKED
 from onlydata.graph.search import SearchQuery, search
-from onlydata.graph.text_search import RANKED
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,8 @@ from onlydata.graph.text_search import RANKED
         ("robotics acme", "Acme Robotics Supply"),
         ("acme rob", "Acme Robotics Supply"),
         ("acme robtics suply", "Acme Robotics Supply"),
+        ("acme robotics depot", "Acme Robotics Supply"),
+        ("gitlab.com/someone/gripper", "Gripper"),
         ("hovercraft", "Hover Craft"),
         ("hovrcraft", "Hover Craft"),
         ("hoverc raft", "Hover Craft"),

@@ -1,5 +1,6 @@
 """Search filters: allowed values, ranges and missing values."""
 
+import re
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
@@ -29,6 +30,7 @@ MAX_VALUES = 1000
 
 Scalar = str | bool | int | float
 
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _NUMBER = (TypeAdapter(Annotated[Decimal, Field(max_digits=100)]).validate_python, "a number")
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "numeric": _NUMBER,
@@ -67,7 +69,7 @@ def apply_filter(
     selection: Selection, field: SearchField, wanted: list[Scalar] | Bounds, dataset: str | None
 ) -> None:
     if isinstance(wanted, list):
-        selection.require(field.holds(_is_among(selection, field, wanted, dataset)))
+        selection.require(field.holds(_is_among(selection, field.by_day(), wanted, dataset)))
     elif wanted.missing:
         selection.require(f"NOT ({field.holds(f'{field.value} IS NOT NULL')})")
         if field.dataset:
@@ -133,11 +135,9 @@ def _meant(selection: Selection, field: SearchField, given: Scalar) -> object:
         case "dataset":
             return find_dataset(selection.conn, text)
         case "domain":
-            return registrable_domain(text) or text
+            return registrable_domain(text) or text.lower()
         case "entity_type" if text.lower() not in ENTITY_TYPES:
             raise unknown("entity_type", text, ENTITY_TYPES)
-        case "entity_type" | "slug":
-            return text.lower()
     return _parsed(field, given)
 
 
@@ -146,7 +146,7 @@ def _parsed(field: SearchField, given: Scalar, *, is_end: bool = False) -> objec
     if field.sql_type == "timestamptz":
         return parse_moment(text, end_of_day=is_end)
     if field.sql_type not in _PARSERS:
-        return text
+        return text.lower() if field.is_lower_case else text
     parse, example = _PARSERS[field.sql_type]
     try:
         return parse(text)
@@ -156,6 +156,6 @@ def _parsed(field: SearchField, given: Scalar, *, is_end: bool = False) -> objec
 
 def _text(field: SearchField, given: Scalar) -> str:
     text = str(given).strip()
-    if "\0" in text:
-        raise InputError(f"The filter on {field.name} holds a NUL character. Remove it.")
+    if _UNSTORABLE.search(text):
+        raise InputError(f"The filter on {field.name} holds a NUL or broken character. Retype it.")
     return text

@@ -27,8 +27,7 @@ def count_groups(
     cursor: str | None,
 ) -> Page[Group]:
     """Count by value. Spellings that differ in case are one group, shown as the commonest."""
-    if field.sql_type == "timestamptz":
-        field = SearchField(field.name, "date", f"({field.value} AT TIME ZONE 'UTC')::date")
+    field = field.by_day()
     if field.dataset:
         selection.require(is_member(selection, field.dataset))
     keyset = _order(field, sort or "-count")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onlydata.errors import InputError, NotFoundError
 from onlydata.graph.entities import short_entities
 from onlydata.graph.ids import id_number, public_id
-from onlydata.graph.text_search import names_alike
+from onlydata.graph.ranking import names_alike
 from onlydata.identity.domains import is_platform
 from onlydata.identity.sites import Site, parse_site
 from onlydata.store.database import Connection

@@ -19,10 +19,11 @@ from onlydata.graph.pages import (
     cut_page,
     decode_cursor,
 )
+from onlydata.graph.ranking import Hit, rank
 from onlydata.graph.refs import entities_named_by
 from onlydata.graph.search_fields import SearchField, find_field, is_member
 from onlydata.graph.selection import Keyset, Selection
-from onlydata.graph.text_search import Hit, TextMatch, printable, rank, read_text
+from onlydata.graph.text_search import TextMatch, printable, read_text
 from onlydata.store.database import Connection
 
 MAX_QUERY_LENGTH = 500
@@ -151,7 +152,7 @@ class _Search:
         descending = sort.startswith("-")
         field = self._field(sort.removeprefix("-"))
         value = field.comparable(field.aggregated("max({})" if descending else "min({})"))
-        if field.sql_type == "text" and field.name not in ("slug", "domain"):
+        if field.sql_type == "text" and not field.is_lower_case:
             value = f"left({value}, {_SORTED_LETTERS})"
         return Keyset(value, field.sql_type, descending)
 

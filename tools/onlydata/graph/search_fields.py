@@ -55,10 +55,19 @@ class SearchField:
     # The dataset whose own field this is.
     dataset: str | None = None
 
+    @property
+    def is_lower_case(self) -> bool:
+        return self.name in ("slug", "domain", "entity_type", "dataset")
+
     def comparable(self, value: str) -> str:
         """Wrap a value so that text compares without regard to case."""
-        is_lower_case = self.name in ("slug", "domain", "entity_type", "dataset")
-        return f"lower({value})" if self.sql_type == "text" and not is_lower_case else value
+        return f"lower({value})" if self.sql_type == "text" and not self.is_lower_case else value
+
+    def by_day(self) -> "SearchField":
+        """Return the field with its times, if it holds any, cut to days."""
+        if self.sql_type != "timestamptz":
+            return self
+        return SearchField(self.name, "date", f"{self.value}::date")
 
     def holds(self, condition: str) -> str:
         return self.rows.exist(condition) if self.rows else condition

@@ -1,37 +1,26 @@
-"""Which entities a text finds, and which of them fit it best."""
+"""Which entities a text finds: by name, however it is typed, and by description."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import combinations
+from typing import Any
 
 from onlydata.graph.selection import Selection
 from onlydata.graph.spelling import any_name_matches, close_words, known_words, lexeme
-from onlydata.identity.domains import domain_label
+from onlydata.identity.domains import domain_label, is_platform
 from onlydata.identity.names import (
     SEARCH_WORD_BYTES,
     core_words,
-    name_key,
     name_words,
-    search_words,
     shortenings,
 )
 from onlydata.identity.sites import parse_site
-from onlydata.identity.slugs import slug_base
 from onlydata.identity.text import cut_to_bytes
 from onlydata.store.database import Connection
 
-# So many names and so many descriptions are ranked, which bounds the cost of a common word.
-RANKED = 300
 _PREFIX_FROM_BYTES = 3
 _MOST_WORDS_RESPELT = 5
-_NEAR_NAME = 80
-# Every page must rank the same first rows.
-_REPEATABLE_SCANS = (
-    "SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL synchronize_seqscans = off"
-)
-
-# Kinds of fit, best first. Within a kind, the likeness of name and text (0 to 100) decides.
-_REF, _EXACT, _SAME_KEY, _WORDS, _PREFIXES, _NEAR, _DESCRIBED, _LOOSE = range(1600, 0, -200)
+_WORDS_TO_SPARE_ONE = range(3, 13)
 
 
 @dataclass(frozen=True)
@@ -59,108 +48,47 @@ class TextMatch:
         return f"({' OR '.join(way(selection) for way in ways)})"
 
 
-class Hit(NamedTuple):
-    """Sorts best first."""
-
-    cost: int
-    id: int
-
-
-class Ranking(NamedTuple):
-    hits: list[Hit]
-    is_complete: bool
-
-
 def read_text(conn: Connection, text: str, ref_ids: Sequence[int] = ()) -> TextMatch:
     """Decide what a text looks for. Only if no name holds its words is it taken to be misspelt."""
     words = name_words(text)
     match = TextMatch(text, _as_typed(words, prefixes=True), ref_ids)
     if not words or ref_ids or any_name_matches(conn, _as_typed(words, prefixes=False)):
         return match
-    site = None if " " in text else parse_site(text)
-    core = core_words(domain_label(site.domain) if site and site.domain else text) or tuple(words)
+    core = core_words(_name_in(text)) or tuple(words)
     needed = [_cut(word) for word in shortenings(core)[-1] if word != "and"] or words
     if needed != words:
         match = replace(match, names=f"{match.names} | {_as_typed(needed, prefixes=True)}")
         if any_name_matches(conn, _as_typed(needed, prefixes=False)):
             return match
-    respelt = _respelt(conn, needed)
+    respelt = _respelt(conn, needed) or _all_but_one(conn, match, needed)
     return replace(match, names=f"{match.names} | {respelt}", is_respelt=True) if respelt else match
 
 
-def rank(selection: Selection, match: TextMatch) -> Ranking:
-    """Rank the matches or, of a great many, a part that holds the names that start as the text."""
-    selection.conn.execute(_REPEATABLE_SCANS)
-    # The slug's base is the one indexed column that sorts as names do.
-    leading = f"""
-        b.id = ANY(ARRAY(
-            SELECT id FROM od_businesses WHERE slug_base >= {selection.bind(slug_base(match.text))}
-            ORDER BY slug_base, id LIMIT {RANKED}))
-    """
-    named = _first(selection, f"{match.is_ref(selection)} OR {match.in_name(selection)}")
-    described = _first(selection, match.in_description(selection))
-    is_complete = len(named) < RANKED and len(described) < RANKED
-    if len(named) == RANKED:
-        named |= _first(selection, match.is_ref(selection))
-        # Written so that the words are checked on these few rows, and not looked up again.
-        named |= _first(selection, f"{leading} AND ({match.in_name(selection)}) IS TRUE")
-    fit = _Fit(match)
-    hits = [
-        Hit(-fit.score(number, name, domain, is_described=number in described), number)
-        for number, (name, domain) in (named | described).items()
-    ]
-    return Ranking(sorted(hits), is_complete)
-
-
-def names_alike(conn: Connection, text: str) -> list[int]:
-    """Return the entities that a text finds, best first."""
-    return [hit.id for hit in rank(Selection(conn), read_text(conn, printable(text))).hits]
+def first_matches(selection: Selection, condition: str, most: int) -> list[tuple[Any, ...]]:
+    """Return the id, name and domain of some matches, and stop looking."""
+    # Materialised, so that the planner uses the indexes instead of hoping for early rows.
+    return selection.rows(
+        f"""
+        WITH found AS MATERIALIZED (
+            SELECT b.id, b.name, b.domain FROM od_businesses b
+            WHERE {selection.where} AND ({condition}))
+        SELECT * FROM found LIMIT {most}
+        """
+    )
 
 
 def printable(text: str) -> str:
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
-class _Fit:
-    def __init__(self, match: TextMatch) -> None:
-        self._match = match
-        self._words = name_words(match.text)
-        self._joined = "".join(self._words)
-        self._key = name_key(match.text)
-
-    def score(self, number: int, name: str, domain: str | None, *, is_described: bool) -> int:
-        from rapidfuzz.fuzz import ratio
-
-        words = name_words(name)
-        likeness = round(ratio(self._joined, "".join(words)))
-        if number in self._match.ref_ids:
-            return _REF + likeness
-        if "".join(words) == self._joined:
-            return _EXACT + likeness
-        key = name_key(name)
-        if key == self._key:
-            return _SAME_KEY + likeness
-        known = search_words(name, domain)
-        if self._joined in known or set(self._words) <= set(known):
-            return _WORDS + likeness
-        if all(any(word.startswith(start) for word in known) for start in self._words):
-            return _PREFIXES + likeness
-        likeness = max(likeness, round(ratio(self._key, key)) - 1)
-        if likeness >= _NEAR_NAME:
-            return _NEAR + likeness
-        return (_DESCRIBED if is_described else _LOOSE) + likeness
-
-
-def _first(selection: Selection, condition: str) -> dict[int, tuple[str, str | None]]:
-    rows = selection.rows(
-        f"""
-        WITH found AS MATERIALIZED (
-            SELECT b.id, b.name, b.domain FROM od_businesses b
-            WHERE {selection.where} AND ({condition}))
-        SELECT * FROM found LIMIT {RANKED}
-        """
-    )
-    return {number: (name, domain) for number, name, domain in rows}
+def _name_in(text: str) -> str:
+    """Return the text or, of a web address, the part that is most like a name."""
+    site = None if " " in text else parse_site(text)
+    if site is None or site.domain is None:
+        return text
+    if is_platform(site.domain) and not site.is_root:
+        return site.url_key.rpartition("/")[2]
+    return domain_label(site.domain)
 
 
 def _as_typed(words: Sequence[str], *, prefixes: bool) -> str:
@@ -182,11 +110,11 @@ def _cut(word: str) -> str:
 
 def _respelt(conn: Connection, words: Sequence[str]) -> str | None:
     """Return a tsquery for other spellings that finds some name. Unknown words are tried first."""
-    if len(words) > _MOST_WORDS_RESPELT:
-        return None
     known = set(known_words(conn, words))
     others: dict[str, list[str]] = {}
     for suspects in (set(words) - known, known):
+        if len(suspects) > _MOST_WORDS_RESPELT:
+            return None
         others |= {word: close_words(conn, word) for word in suspects}
         if any(others[word] for word in suspects):
             choices = ([_term(w, prefixes=True), *map(lexeme, others.get(w, []))] for w in words)
@@ -195,3 +123,15 @@ def _respelt(conn: Connection, words: Sequence[str]) -> str | None:
                 return tsquery
     joined = close_words(conn, "".join(words)) if len(words) > 1 else []
     return " | ".join(map(lexeme, joined)) or None
+
+
+def _all_but_one(conn: Connection, match: TextMatch, words: Sequence[str]) -> str | None:
+    """As a last resort for a long name that finds nothing, let any one word be wrong."""
+    if len(words) not in _WORDS_TO_SPARE_ONE:
+        return None
+    selection = Selection(conn)
+    if first_matches(selection, match.anywhere(selection), 1):
+        return None
+    kept = combinations(map(lexeme, words), len(words) - 1)
+    tsquery = " | ".join(" & ".join(lexemes) for lexemes in kept)
+    return tsquery if any_name_matches(conn, tsquery) else None
