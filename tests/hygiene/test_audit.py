@@ -55,7 +55,9 @@ def test_drift_that_cannot_be_checked_is_a_failure(sound_graph):
     sound_graph.plant("ALTER TABLE od_business_lists RENAME sublist TO sector")
     result = audit(sound_graph.db)
     assert not result.ok
-    assert "sublist" in result.drift_error
+    [failed] = [found for found in result.axioms if found.error]
+    assert (failed.id, failed.violations) == ("drift", None)
+    assert "sublist" in failed.error
 
 
 def test_a_failing_fix_is_reported_changes_nothing_and_stops_no_other(sound_graph):

@@ -38,7 +38,6 @@ class AuditResult(BaseModel):
     axioms: list[AxiomResult]
     drift: list[Drift]
     drift_fixed: int = 0
-    drift_error: str | None = None
     ok: bool = Field(description="No hard violation, no drift and no check or fix that failed.")
     run: str | None = Field(default=None, description="The run that holds the fixes, if any.")
 
@@ -49,8 +48,10 @@ def audit(db: Database, *, axioms: Sequence[Axiom] | None = None) -> AuditResult
     with db.snapshot() as conn:
         results = [_check(conn, axiom) for axiom in axioms]
         drift, drift_error = _guarded(conn, find_drift)
-    ok = not (drift or drift_error or any(result.fails for result in results))
-    return AuditResult(axioms=results, drift=drift or [], drift_error=drift_error, ok=ok)
+    if drift_error:
+        results.append(_drift_failure(drift_error))
+    ok = not drift and not any(result.fails for result in results)
+    return AuditResult(axioms=results, drift=drift or [], ok=ok)
 
 
 def audit_and_fix(
@@ -64,22 +65,20 @@ def audit_and_fix(
     """Audit, apply the safe fixes and audit again. With nothing to fix it makes no run."""
     axioms = load_axioms() if axioms is None else axioms
     before = audit(db, axioms=axioms)
-    broken = [
-        axiom
-        for axiom, found in zip(axioms, before.axioms, strict=True)
-        if axiom.fix and found.violations
-    ]
+    found = {result.id: result.violations or 0 for result in before.axioms}
+    broken = [axiom for axiom in axioms if axiom.fix and found[axiom.id]]
     if not broken and not before.drift:
         return before
     repairs = repair(db, actor, kind, run_id, broken, drift=bool(before.drift))
     after = audit(db, axioms=axioms)
-    for old, new in zip(before.axioms, after.axioms, strict=True):
-        if old.violations and new.violations is not None:
-            new.fixed = max(0, old.violations - new.violations)
-        new.error = new.error or repairs.errors.get(new.id)
-    if not after.drift_error:
+    if DRIFT in repairs.errors:
+        after.axioms.append(_drift_failure(repairs.errors[DRIFT]))
+    for result in after.axioms:
+        if result.violations is not None:
+            result.fixed = max(0, found[result.id] - result.violations)
+        result.error = result.error or repairs.errors.get(result.id)
+    if all(result.id != DRIFT for result in after.axioms):
         after.drift_fixed = len(_strays(before) - _strays(after))
-        after.drift_error = repairs.errors.get(DRIFT)
     after.ok = after.ok and not repairs.errors
     after.run = public_id("run", repairs.run_id)
     return after
@@ -94,6 +93,19 @@ def _check(conn: Connection, axiom: Axiom) -> AxiomResult:
         violations=found.total if found else None,
         fixable=axiom.fix is not None,
         samples=found.samples if found else [],
+        error=error,
+    )
+
+
+def _drift_failure(error: str) -> AxiomResult:
+    """Listed among the axioms, where every reader of the result looks for failures."""
+    return AxiomResult(
+        id=DRIFT,
+        name="sectors_follow_taxonomy",
+        severity="hard",
+        violations=None,
+        fixable=True,
+        samples=[],
         error=error,
     )
 

@@ -66,8 +66,7 @@ def run_hygiene(db: Database, actor: Actor, *, run_id: int | None = None) -> Hyg
     borrowed = [axiom for axiom in load_axioms() if axiom.id in _BORROWED_AXIOMS]
     chores = [_STRAY_SLUGS, _ORPHANED_VALUES, *borrowed]
     result = audit_and_fix(db, actor, run_id=run_id, axioms=chores, kind="hygiene")
-    outcomes = {chore.name: chore.error for chore in result.axioms} | {"drift": result.drift_error}
-    if errors := [f"{name}: {error}" for name, error in outcomes.items() if error]:
+    if errors := [f"{chore.name}: {chore.error}" for chore in result.axioms if chore.error]:
         raise ServiceError(f"Hygiene is incomplete. {' '.join(errors)} Run `onlydata audit`.")
     fixed = Counter({chore.id: chore.fixed for chore in result.axioms})
     return HygieneResult(
