@@ -1,6 +1,6 @@
 """Commands that ask what happened, and who did it."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,7 @@ from onlydata_server.cli.wording import (
     changes_table,
     local_time,
     page_end,
+    plain,
     records_table,
 )
 
@@ -73,7 +74,7 @@ def _runs(page: "Page[RunView]") -> Summary:
             "dataset": run.dataset,
             "by": run.actor,
             "status": _status(run),
-            "what": brief(run.summary or run.first_changed),
+            "what": brief(run.summary or run.first_changed, 100),
             "note": brief(run.note),
         }
         for run in page.items
@@ -83,13 +84,19 @@ def _runs(page: "Page[RunView]") -> Summary:
 
 def _one_run(run: "RunView") -> Summary:
     yield Heading(f"{run.id}: {run.kind} by {run.actor} ({run.role}), {_status(run)}")
-    facts = {
+    facts: dict[str, Any] = {
         "dataset": run.dataset,
         "started": local_time(run.started_at),
         "note": run.note,
         "first changed": run.first_changed,
     } | (run.summary or {})
-    yield Table([[name, text] for name, value in facts.items() if (text := brief(value, 400))])
+    steps = facts.pop("steps", {})
+    # They also stand one by one.
+    facts.pop("counts", None)
+    yield Table([[name, text] for name, value in facts.items() if (text := plain(value))])
+    if steps:
+        yield Heading("Steps")
+        yield Table([[step["status"], name, step["detail"]] for name, step in steps.items()])
     yield f"Its changes: onlydata changes --run {run.id}"
 
 

@@ -122,7 +122,8 @@ def _metrics(metrics: "Metrics") -> Summary:
     if metrics.deltas:
         yield f"{metrics.deltas.total:+,} since {metrics.deltas.since}."
     yield metrics.flag or ""
-    filled = [[name, f"{rate:4.0%} filled"] for name, rate in metrics.fill_rates.items()]
+    fullest = sorted(metrics.fill_rates.items(), key=lambda item: (-item[1], item[0]))
+    filled = [[name, f"{rate:4.0%} filled"] for name, rate in fullest]
     yield Table(filled if metrics.total else [])
     yield from sector_counts(metrics.sectors)
 

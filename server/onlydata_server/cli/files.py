@@ -19,7 +19,7 @@ from onlydata_server.cli.output import (
     report,
 )
 from onlydata_server.cli.session import local_context, perform
-from onlydata_server.cli.wording import brief, counted, undo_hint
+from onlydata_server.cli.wording import brief, counted, plain, undo_hint
 
 if TYPE_CHECKING:
     from onlydata.ingest.results import ImportResult, Problem
@@ -135,9 +135,14 @@ def _imported(result: "ImportResult", report_path: str | None) -> Summary:
         ]
     )
     yield Heading("Columns (correct them with --map COLUMN=FIELD)")
-    yield Table([[brief(column), "->", field] for column, field in result.mapping.items()])
+    mapping = result.mapping.items()
+    yield Table([[brief(column), "->", field] for column, field in mapping if column != field])
+    if as_named := [field for column, field in mapping if column == field]:
+        yield f"  Taken as named: {plain(as_named)}"
     if result.unmapped:
         yield f"  Not mapped, but kept in the source records: {brief(result.unmapped, 600)}"
+    if "website" not in result.mapping.values():
+        yield "  No column is the website, so these rows own no domain and match few others."
     yield from _problems("First rejected rows", result.problems)
     yield from _problems("First rows that came in with a gap", result.warnings)
     if result.left_source:

@@ -20,7 +20,7 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def named(entity: "ShortEntity") -> str:
-    return f"{entity.name} ({entity.id})" if entity.name else entity.id
+    return f"{brief(entity.name, 50)} ({entity.id})" if entity.name else entity.id
 
 
 def local_time(moment: datetime) -> str:
@@ -65,7 +65,7 @@ def changes_table(changes: Iterable["Change"]) -> Table:
     return records_table(
         {
             "when": local_time(change.at),
-            "entity": brief(named(change.entity), 50),
+            "entity": named(change.entity),
             "action": change.action,
             "fields": ", ".join(change.fields or []),
             "run": f"{change.run} ({change.run_kind})",

@@ -1,6 +1,7 @@
 """Reading a caller's arguments, and saying what is wrong with them."""
 
 import json
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
@@ -15,6 +16,7 @@ from onlydata_server.operations.schemas import Schema
 A = TypeVar("A", bound=BaseModel)
 
 _PROBLEMS_SHOWN = 5
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 Ref = Annotated[str, Field(min_length=1, description="An id (co_12), slug, domain or URL.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
@@ -31,6 +33,9 @@ class DatasetArguments(Arguments):
 
 def parse_arguments(tool: str, model: type[A], schema: Schema, given: Mapping[str, Any]) -> A:
     properties = schema["properties"]
+    for name, value in given.items():
+        if isinstance(value, str) and _NOT_TEXT.search(value):
+            raise InputError(f"{name}: it holds a NUL or bytes that are not UTF-8. Type it again.")
     values = {
         name: _as_meant(value, properties.get(name, {}).get("type"))
         for name, value in given.items()
