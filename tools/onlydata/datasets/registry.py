@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from slugify import slugify
 
+from onlydata.datasets.brands import sync_brands
 from onlydata.datasets.definition import (
     MAX_SLUG_LENGTH,
     SLUG,
@@ -19,6 +20,7 @@ from onlydata.datasets.versions import add_deletion, add_version, switch_version
 from onlydata.errors import InputError
 from onlydata.graph.catalog import dataset_titles, find_dataset, unknown
 from onlydata.graph.ids import public_id
+from onlydata.graph.inclusion import passing_entities
 from onlydata.graph.refold import refold_dataset
 from onlydata.graph.runs import Actor, begin_run, end_run, local_actor, lock_graph, short_run
 from onlydata.shipped import shipped_folder
@@ -99,7 +101,9 @@ def save_dataset(
         if current and folder is None:
             _refuse_to_lose_files(current, missing)
         version = add_version(conn, run_id, parsed, folder)
-        if current and current.definition.taxonomy != parsed.taxonomy:
+        passing_entities(conn, parsed.as_json()["include"], is_public=False, entity_ids=())
+        sync_brands(conn, run_id, parsed)
+        if _folds_differently(current, parsed):
             refold_dataset(conn, run_id, parsed.slug)
     return SavedDataset(
         dataset=parsed.slug, run=public_id("run", run_id), version=version, missing_files=missing
@@ -126,10 +130,21 @@ def register_shipped(db: Database) -> None:
             current = find_definition(conn, definition.slug)
             # No folder is stored, so the files are still found after the install has moved.
             add_version(conn, None, definition, None)
-            if current and current.definition.taxonomy != definition.taxonomy:
+            if _folds_differently(current, definition):
                 run_id = begin_run(conn, "upgrade_dataset", local_actor(), dataset=definition.slug)
                 refold_dataset(conn, run_id, definition.slug)
                 end_run(conn, run_id)
+
+
+def _folds_differently(current: Dataset | None, new: Definition) -> bool:
+    if current is None:
+        return bool(new.include)
+    old = current.definition
+    return (old.taxonomy, old.include, old.visibility) != (
+        new.taxonomy,
+        new.include,
+        new.visibility,
+    )
 
 
 def _outdated(conn: Connection, shipped: list[Definition]) -> list[Definition]:

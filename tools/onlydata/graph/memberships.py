@@ -41,8 +41,16 @@ def dataset_records(cluster: Cluster, domain: str | None) -> dict[str, list[Reco
     }
 
 
-def own_fields(record: Record) -> Mapping[str, Any] | None:
-    return record.dataset_fields
+def deciding_own_fields(cluster: Cluster, records: list[Record]) -> dict[str, Record]:
+    """As for shared fields, but newer checked evidence replaces a field marked `refresh`."""
+    deciding = deciding_records(cluster, records, lambda record: record.dataset_fields)
+    for record in records:
+        for name in (
+            (record.extra or {}).get("refreshes", ()) if record.rank == Rank.FINDING else ()
+        ):
+            if deciding[name].rank < Rank.EDIT and deciding[name].id < record.id:
+                deciding[name] = record
+    return deciding
 
 
 def fold_memberships(
@@ -51,7 +59,7 @@ def fold_memberships(
     memberships: Memberships = {}
     for dataset, records in dataset_records(cluster, domain).items():
         membership = _fold_sectors(cluster, records, domain, rules[dataset])
-        for name, record in deciding_records(cluster, records, own_fields).items():
+        for name, record in deciding_own_fields(cluster, records).items():
             if record.dataset_fields and record.dataset_fields[name] is not None:
                 membership.row_data[name] = record.dataset_fields[name]
         membership.added_at = min(record.created_at for record in records if record.created_at)

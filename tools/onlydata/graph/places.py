@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from onlydata.graph.records import Record
 from onlydata.identity.addresses import place_key, same_street, street_key
+from onlydata.identity.names import bracketed_notes
 
 
 class Place(NamedTuple):
@@ -20,3 +22,8 @@ class Place(NamedTuple):
             return False
         other_city = bool(self.city and other.city) and self.city != other.city
         return other_city or not same_street(self.street, other.street)
+
+
+def is_office(record: Record) -> bool:
+    """Whether a row with a brand's name and domain is one of its offices, and not the brand."""
+    return "address" in record.fields or bool(bracketed_notes(record.fields.get("name") or ""))

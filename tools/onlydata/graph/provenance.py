@@ -9,7 +9,8 @@ from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
 from onlydata.graph.clusters import load_clusters
 from onlydata.graph.fold import deciding_records, shared_fields, site_records, speaking_records
 from onlydata.graph.ids import entity_id, public_id
-from onlydata.graph.memberships import dataset_records, own_fields
+from onlydata.graph.memberships import dataset_records, deciding_own_fields
+from onlydata.graph.pages import Omittable
 from onlydata.graph.records import Rank, Record
 from onlydata.store.database import Connection
 
@@ -21,19 +22,19 @@ class ValueSource(BaseModel):
     # import, edit, finding, rule, model, owner or placeholder.
     kind: str
     run: str
-    at: datetime | None = None
-    evidence: list[dict[str, Any]] | None = None
+    at: Omittable[datetime] = None
+    evidence: Omittable[list[dict[str, Any]]] = None
 
 
 class RecordView(ValueSource):
     """What one source says now, whether or not its values won."""
 
     action: str
-    dataset: str | None = None
+    dataset: Omittable[str] = None
     fields: dict[str, Any]
-    sectors: list[str] | None = None
-    dataset_fields: dict[str, Any] | None = None
-    extra: dict[str, Any] | None = None
+    sectors: Omittable[list[str]] = None
+    dataset_fields: Omittable[dict[str, Any]] = None
+    extra: Omittable[dict[str, Any]] = None
 
 
 class Provenance(BaseModel):
@@ -66,7 +67,7 @@ def value_sources(conn: Connection, entity: int) -> Provenance:
         elif has_parent and record.site_domain == site_domain:
             origins.setdefault("parent", record)
     for dataset, listed in dataset_records(cluster, domain).items():
-        for name, record in deciding_records(cluster, listed, own_fields).items():
+        for name, record in deciding_own_fields(cluster, listed).items():
             origins[f"{dataset}.{name}"] = record
         if sectored := next((record for record in listed if record.sectors), None):
             origins[f"{dataset}.sector"] = sectored

@@ -124,6 +124,10 @@ def key_history(conn: Connection, source: str, keys: Collection[str]) -> list[Re
     return _select(conn, "source = %s AND key = ANY(%b::text[])", [source, list(keys)])
 
 
+def source_history(conn: Connection, source: str) -> list[Record]:
+    return _select(conn, "source = %s", [source])
+
+
 def current_versions(records: Iterable[Record]) -> list[Record]:
     """The newest live version of each slot, in the order in which the slots first appeared."""
     return list({r.slot: r for r in records if r.retired_by is None}.values())

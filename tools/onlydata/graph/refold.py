@@ -8,6 +8,7 @@ from onlydata.graph.change_log import log_changes
 from onlydata.graph.clusters import Cluster, load_clusters
 from onlydata.graph.duplicate_reviews import refresh_duplicate_reviews
 from onlydata.graph.fold import fold
+from onlydata.graph.inclusion import update_included
 from onlydata.graph.memberships import (
     Memberships,
     fold_memberships,
@@ -22,6 +23,8 @@ from onlydata.graph.slugs import assign_slugs, keep_old_slugs
 from onlydata.store.database import Connection
 
 BATCH_SIZE = 5000
+# One dataset's filter can depend on another's members. Filters that feed each other stop here.
+_INCLUDE_DEPTH = 4
 
 
 def refold(conn: Connection, run_id: int, entity_ids: Collection[int]) -> int:
@@ -30,26 +33,40 @@ def refold(conn: Connection, run_id: int, entity_ids: Collection[int]) -> int:
     Returns the number of entities whose stored values changed.
     """
     lock_graph(conn)
-    changed: set[int] = set()
-    waiting = iter(sorted(entity_ids))
-    while batch := list(islice(waiting, BATCH_SIZE)):
-        changed |= _refold_batch(conn, run_id, batch)
-    return len(changed)
+    return len(_refold_all(conn, run_id, entity_ids))
 
 
 def refold_dataset(conn: Connection, run_id: int, slug: str) -> int:
-    """Refold all that the dataset knows, after a change to its taxonomy or its answers."""
+    """Refold all that the dataset knows, after a change to its definition or its answers."""
     rows = conn.execute(
         """SELECT entity_id FROM od_source_records WHERE dataset = %(slug)s
            UNION SELECT entity_id FROM od_custom_rows WHERE dataset = %(slug)s""",
         {"slug": slug},
     )
     changed = refold(conn, run_id, [entity for (entity,) in rows])
+    changed += refold(conn, run_id, update_included(conn, run_id))
     refresh_sector_reviews(conn, run_id, slug)
     return changed
 
 
-def _refold_batch(conn: Connection, run_id: int, entity_ids: Collection[int]) -> set[int]:
+def _refold_all(conn: Connection, run_id: int, entity_ids: Collection[int]) -> set[int]:
+    changed: set[int] = set()
+    waiting = iter(sorted(entity_ids))
+    while batch := list(islice(waiting, BATCH_SIZE)):
+        for _ in range(_INCLUDE_DEPTH):
+            touched, altered = _refold_batch(conn, run_id, batch)
+            changed |= altered
+            if not (batch := sorted(update_included(conn, run_id, touched))):
+                break
+        else:
+            changed |= _refold_batch(conn, run_id, batch)[1]
+    return changed
+
+
+def _refold_batch(
+    conn: Connection, run_id: int, entity_ids: Collection[int]
+) -> tuple[set[int], set[int]]:
+    """Returns the entities that were folded or changed, and those that changed."""
     clusters = load_clusters(conn, entity_ids)
     members = [member for cluster in clusters for member in cluster.members]
     drafts = Drafts(conn)
@@ -81,7 +98,7 @@ def _refold_batch(conn: Connection, run_id: int, entity_ids: Collection[int]) ->
                 asking.add(key[1])
     for dataset in sorted(asking):
         refresh_sector_reviews(conn, run_id, dataset)
-    return changed
+    return changed.union(members), changed
 
 
 def _draft_cluster(drafts: Drafts, cluster: Cluster) -> None:

@@ -97,7 +97,7 @@ def _give_new_suffixes(drafts: Drafts, needy: list[Business], taken: set[str]) -
     series: dict[tuple[str | None, ...], Iterator[str]] = {}
     while needy:
         for row in needy:
-            domain = row.domain or row.site_domain
+            domain = row.domain if row.claim_weights else row.site_domain
             city, state = row.attributes.get("city"), row.attributes.get("state")
             candidates = series.setdefault(
                 (row.slug_base, domain, city, state),

@@ -78,6 +78,11 @@ def name_key(name: str) -> str:
     return bounded_key(_JOINED_GENERIC.sub("", key))
 
 
+def bracketed_notes(name: str) -> list[str]:
+    """`Compass`, in `Example Team (Compass)`."""
+    return [note[1:-1] for note in _NOTE.findall(name) if note[1:-1].strip()]
+
+
 def search_words(name: str, domain: str | None) -> list[str]:
     """Return the distinct words under which a text search finds this name."""
     words = name_words(name)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from psycopg.types.json import Jsonb
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from onlydata.datasets.brands import sync_brands
 from onlydata.datasets.definition import Definition
 from onlydata.datasets.registry import ensure_dataset, resolve_dataset
 from onlydata.errors import InputError, NotFoundError
@@ -33,7 +34,7 @@ from onlydata.ingest.rows import Row, RowReader
 from onlydata.ingest.tables import Table, read_table
 from onlydata.ingest.values import storable_json
 from onlydata.matching.choice import choose_matcher
-from onlydata.store.database import Database
+from onlydata.store.database import Connection, Database
 
 _SHOWN = 10
 
@@ -46,6 +47,7 @@ class ImportOptions(BaseModel):
     match: Literal["strict", "scored"] | None = None
     map: dict[str, str] = Field({}, description="Column to field, where the guess is wrong.")
     source: str | None = Field(None, max_length=200, description="Default: the file's name.")
+    bulk: bool = Field(False, description="Reference data: enrich it after all else.")
     sync: bool = Field(False, description="Retire the rows that have left the source.")
     dry_run: bool = False
 
@@ -57,8 +59,14 @@ class Evidence(BaseModel):
     quote: str = Field(max_length=4000)
 
 
-class _Proof(BaseModel):
-    evidence: list[Evidence] | None = None
+class _CheckedEvidence(Evidence):
+    model_config = ConfigDict(extra="allow")
+
+
+_EVIDENCE: dict[bool, TypeAdapter[Any]] = {
+    False: TypeAdapter(list[Evidence]),
+    True: TypeAdapter(list[_CheckedEvidence]),
+}
 
 
 def import_file(
@@ -85,7 +93,7 @@ def import_file(
     )
     with _session(db, actor, "import", options.dataset, run_id, options.dry_run) as session:
         target, run, definition = session
-        reader = RowReader(source, Rank.IMPORT, definition)
+        reader = RowReader(source, Rank.IMPORT, definition, bulk=options.bulk)
         if exported:
             with target.transaction() as conn:
                 rows = ExportReader(conn, run.id, reader).read(table.rows)
@@ -132,32 +140,69 @@ def add_entities(
     kind: str = "company",
     run_id: int | None = None,
     dry_run: bool = False,
+    checked: bool = False,
 ) -> AddResult:
-    """Add records. They fill gaps in entities that are known, and replace nothing."""
+    """Add records. They fill gaps in entities that are known, and replace nothing.
+
+    `checked` says that their evidence has passed the gate.
+    """
     check_kind(kind)
-    is_finding = run_id is not None or actor.role == "discovery"
-    source, rank = ("agent", Rank.FINDING) if is_finding else ("chat", Rank.IMPORT)
+    is_finding = checked or run_id is not None or actor.role == "discovery"
     if is_finding and dataset:
         with db.transaction() as conn:
             resolve_dataset(conn, dataset)  # Only a curator creates datasets.
     with _session(db, actor, "add", dataset, run_id, dry_run) as (target, run, definition):
-        reader = RowReader(source, rank, definition)
-        rows = [_record_row(reader, number, each) for number, each in enumerate(records, 1)]
-        matcher = choose_matcher(_usual_match(definition))
-        intake = Intake(run.id, source, matcher, unattended=is_finding, additive=True)
-        intake.take(target, rows)
-        counts = count_outcomes(rows)
-        run.summary = counts.model_dump()
+        rank = Rank.FINDING if is_finding else Rank.IMPORT
+        rows = _add(target, run.id, records, definition, rank, checked, unattended=is_finding)
         if dry_run:
             _forget_trial_ids(rows)
-        with target.transaction() as conn:
-            entities = short_entities(conn, {row.entity for row in rows if row.entity})
+        result = _add_result(target, None if dry_run else run.id, rows)
+        run.summary = count_outcomes(rows).model_dump()
         if run_id is not None:
-            _add_to_run_counts(target, run_id, counts)
+            _add_to_run_counts(target, run_id, count_outcomes(rows))
+    return result
+
+
+def add_checked_records(
+    conn: Connection,
+    run_id: int,
+    records: Sequence[Mapping[str, Any]],
+    *,
+    dataset: str | None,
+    kind: str = "company",
+) -> AddResult:
+    """Add findings that a person has accepted, in the transaction of that decision."""
+    check_kind(kind)
+    db = Database.within(conn)
+    definition = resolve_dataset(conn, dataset).definition if dataset else None
+    rows = _add(db, run_id, records, definition, Rank.FINDING, True, unattended=False)
+    return _add_result(db, run_id, rows)
+
+
+def _add(
+    db: Database,
+    run_id: int,
+    records: Sequence[Mapping[str, Any]],
+    definition: Definition | None,
+    rank: Rank,
+    checked: bool,
+    *,
+    unattended: bool,
+) -> list[Row]:
+    reader = RowReader("agent" if rank == Rank.FINDING else "chat", rank, definition)
+    rows = [_record_row(reader, number, each, checked) for number, each in enumerate(records, 1)]
+    matcher = choose_matcher(_usual_match(definition))
+    Intake(run_id, reader.source, matcher, unattended, additive=True).take(db, rows)
+    return rows
+
+
+def _add_result(db: Database, run_id: int | None, rows: Sequence[Row]) -> AddResult:
+    with db.transaction() as conn:
+        entities = short_entities(conn, {row.entity for row in rows if row.entity})
     return AddResult(
-        **counts.model_dump(),
-        run=None if dry_run else public_id("run", run.id),
-        dry_run=dry_run,
+        **count_outcomes(rows).model_dump(),
+        run=public_id("run", run_id) if run_id else None,
+        dry_run=run_id is None,
         results=[
             RecordResult(
                 outcome=row.outcome, entity=entities.get(row.entity or 0), reason=explain(row)
@@ -187,7 +232,8 @@ def _session(
             ).fetchone()
             if row is None:
                 raise InputError(f"run_{run_id} is not an open morning. Call start_run first.")
-            definition = resolve_dataset(conn, dataset or row[0]).definition
+            definition = resolve_dataset(conn, dataset or row[0] or "").definition
+            sync_brands(conn, run_id, definition)
         if definition.slug != row[0]:
             raise InputError(f"run_{run_id} is a morning of {row[0]}, not of {definition.slug}.")
         yield db, Run(run_id), definition
@@ -199,6 +245,7 @@ def _join_dataset(db: Database, run_id: int, name: str | None) -> Definition | N
     with db.transaction() as conn:
         definition = ensure_dataset(conn, run_id, name).definition
         name_dataset(conn, run_id, definition.slug)
+        sync_brands(conn, run_id, definition)
     return definition
 
 
@@ -225,18 +272,24 @@ def _mapped_rows(table: Table, mapping: Mapping[str, str], reader: RowReader) ->
     ]
 
 
-def _record_row(reader: RowReader, number: int, record: Mapping[str, Any]) -> Row:
+def _record_row(reader: RowReader, number: int, record: Mapping[str, Any], checked: bool) -> Row:
     known = [*IMPORT_FIELDS, *reader.own_fields]
     if unknown := [name for name in record if name not in known and name != "evidence"]:
         return Row(number).reject(f"{unknown[0][:60]!r} is no field. Use: {', '.join(known)}.")
     try:
-        evidence = _Proof.model_validate(record).model_dump()["evidence"]
+        shape = _EVIDENCE[checked]
+        evidence = shape.dump_python(
+            shape.validate_python(record.get("evidence") or []), mode="json"
+        )
         storable_json(evidence)
-    except (ValidationError, InputError):
+    except (ValueError, InputError):
         return Row(number).reject("evidence must be a list of {url, quote}, both plain text.")
     row = reader.read(number, {name: record[name] for name in known if name in record})
     for each in row.records:
         each.evidence = evidence or None
+        refreshes = [name for name in each.dataset_fields or () if reader.own_fields[name].refresh]
+        if checked and refreshes:
+            each.extra = {**(each.extra or {}), "refreshes": refreshes}
     return row
 
 

@@ -132,6 +132,8 @@ class Intake:
             for r in row.records
             if r.dataset not in current or current[r.dataset].digest != r.digest
         ]
+        if self.additive and "refreshes" in (record.extra or {}):
+            changed = row.records  # A value can change and then change back.
         if changed and self.unattended and (undo := self._undone(record, versions)):
             row.reject(f"Undone by {public_id('run', undo)}. Import it by hand to bring it back.")
             return True

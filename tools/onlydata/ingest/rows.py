@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, Literal
 
+from onlydata.datasets.brands import BrandNames
 from onlydata.datasets.definition import Definition
 from onlydata.datasets.fields import parse_field
 from onlydata.errors import InputError
@@ -57,11 +58,15 @@ def id_key(source_id: str) -> str:
 
 
 class RowReader:
-    def __init__(self, source: str, rank: Rank, definition: Definition | None) -> None:
+    def __init__(
+        self, source: str, rank: Rank, definition: Definition | None, *, bulk: bool = False
+    ) -> None:
         self.source = source
         self.rank = rank
         self.dataset = definition.slug if definition else None
         self.own_fields = definition.own_fields() if definition else {}
+        self._bulk = bulk
+        self._brands = BrandNames(definition.brands if definition else ())
         self._excluded = frozenset(definition.exclude.domains if definition else ())
 
     def read(
@@ -119,10 +124,16 @@ class RowReader:
                 record.sectors = sector_values(value) or None
             elif (text := text_value(name, value)) and name == "parent":
                 row.parent_ref = text
-                record.extra = {**(record.extra or {}), "parent": text}
             elif text:
                 record.fields[name] = text
         record.dataset_fields = own or None
+        row.parent_ref = row.parent_ref or self._brands.domain_in_brackets(
+            record.fields.get("name", "")
+        )
+        if row.parent_ref:
+            record.extra = {**(record.extra or {}), "parent": row.parent_ref}
+        if self._bulk:
+            record.fields["bulk"] = True
 
 
 def _hash(data: bytes) -> str:

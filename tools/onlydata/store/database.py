@@ -71,6 +71,11 @@ class Database:
         with self.transaction() as conn, conn.transaction(force_rollback=True):
             yield _Rehearsal(self.url, conn)
 
+    @staticmethod
+    def within(conn: Connection) -> "Database":
+        """A database whose transactions are all part of the one that is open on `conn`."""
+        return _Rehearsal("", conn)
+
     def close(self) -> None:
         while conn := self._take_idle():
             conn.close()

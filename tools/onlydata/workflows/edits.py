@@ -80,6 +80,7 @@ def _check_site(record: Record, entity: Entity) -> None:
             raise InputError(f"{typed[:60]!r} is not a web address. Give one such as acme.example.")
         fields["website"] = site.url if site else None
         if site:
+            record.name_key = name_key(name)
             record.url_key, record.claim = site.url_key, claim_on(site, name)
             if record.claim or not is_platform(site.domain or ""):
                 record.site_domain = site.domain

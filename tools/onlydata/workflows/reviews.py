@@ -1,7 +1,8 @@
 """List the open questions, and carry out a person's answers."""
 
 from collections.abc import Sequence
-from typing import get_args
+from importlib import import_module
+from typing import cast, get_args
 
 from pydantic import BaseModel
 
@@ -12,12 +13,9 @@ from onlydata.graph.pages import DEFAULT_LIMIT, Page, check_limit, cut_page, dec
 from onlydata.graph.reviews import ReviewKind, in_dataset_sql, select_reviews
 from onlydata.graph.runs import Actor, short_run
 from onlydata.store.database import Connection, Database
-from onlydata.workflows.review_kinds import duplicate, sector
 from onlydata.workflows.review_kinds.shapes import Decision, Kind, Review
 
 __all__ = ["Decision", "DecisionResult", "Review", "decide_reviews", "list_reviews"]
-
-_KINDS: dict[str, Kind] = {"duplicate": duplicate, "sector": sector}
 
 
 class Decided(BaseModel):
@@ -58,7 +56,7 @@ def list_reviews(
         worded = {
             review.id: review
             for name in {each.kind for each in stored}
-            for review in _KINDS[name].present(conn, [r for r in stored if r.kind == name])
+            for review in _kind(name).present(conn, [r for r in stored if r.kind == name])
         }
     items = [worded[public_id("rev", review.id)] for review in stored]
     return Page[Review](items=items, total=total, next_cursor=next_cursor)
@@ -75,12 +73,16 @@ def decide_reviews(db: Database, actor: Actor, decisions: Sequence[Decision]) ->
         for number, decision in zip(ids, decisions, strict=True):
             [review] = select_reviews(conn, "id = %s", [number])
             effect = (
-                _KINDS[review.kind].decide(conn, run_id, review, decision)
+                _kind(review.kind).decide(conn, run_id, review, decision)
                 if review.status == "open"
                 else "An earlier decision in this call settled it."
             )
             decided.append(Decided(id=public_id("rev", number), effect=effect))
     return DecisionResult(run=public_id("run", run_id), decided=decided)
+
+
+def _kind(name: str) -> Kind:
+    return cast(Kind, import_module(f"onlydata.workflows.review_kinds.{name}"))
 
 
 def _require_open(conn: Connection, ids: list[int]) -> None:

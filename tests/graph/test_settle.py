@@ -1,0 +1,103 @@
+"""Who matches whom under the strict rules, who owns a domain, and who gets which slug."""
+
+from itertools import permutations
+
+import pytest
+
+
+def shape(graph):
+    entities = graph.entities()
+    names = {entity["id"]: entity["name"] for entity in entities}
+    return {
+        e["name"]: (e.get("domain"), e["entity_type"], names.get(e.get("parent"))) for e in entities
+    }
+
+
+@pytest.mark.parametrize(
+    "rows",
+    list(
+        permutations(
+            ["Bain, bain.example", "Bain Vector, bain.example", "Bain SDK, bain.example/sdk"]
+        )
+    ),
+)
+def test_the_row_named_after_a_domain_owns_it_in_any_order(graph, rows):
+    for number, row in enumerate(rows):
+        graph.load(row, file=f"{number}.csv")
+    assert shape(graph) == {
+        "Bain": ("bain.example", "company", None),
+        "Bain Vector": (None, "company", None),
+        "Bain SDK": (None, "product", "Bain"),
+    }
+    [review] = graph.reviews()
+    assert review.entities == [graph.get("bain")["id"], graph.get("bain-vector")["id"]]
+    assert graph.get("https://bain.example/sdk")["name"] == "Bain SDK"
+    graph.assert_sound()
+
+
+def test_projects_on_a_platform_have_no_domain_and_no_parent(graph):
+    graph.load(
+        "One, github.com/a/one", "GitHub, github.com", "Two, github.com/a/two", "X, gmail.com"
+    )
+    assert shape(graph) == {
+        "GitHub": ("github.com", "company", None),
+        **dict.fromkeys(["One", "Two", "X"], (None, "company", None)),
+    }
+
+
+def test_a_datasets_rows_never_claim_its_excluded_domains(graph):
+    graph.define("d", exclude={"domains": ["directory.example"]})
+    graph.load("Directory, directory.example", file="a.csv")
+    graph.load("Acme, directory.example", "Beta, directory.example/beta", dataset="d")
+    assert shape(graph)["Acme"] == shape(graph)["Beta"] == (None, "company", None)
+    assert graph.reviews() == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("Acme, acme.example", "ACME Inc. (member), https://www.acme.example/about", True),
+        ("Acme, acme.example", "Acme Labs, acme.example", True),
+        ("Tool, github.com/a/tool", "tool, https://github.com/a/tool/", True),
+        ("Tool, github.com/a/tool", "Tool, github.com/b/tool", False),
+        ("Sierra, sierra.example", "Sierra, sierra.test", False),
+        ("Sierra, sierra.example", "Sierra", False),
+        ("Sierra", "Sierra", False),
+    ],
+)
+def test_strict_matching_never_guesses(graph, first, second, same):
+    graph.load(first, file="a.csv")
+    assert graph.load(second, file="b.csv").matched == same
+
+
+def test_namesakes_at_other_addresses_are_locations_and_never_join_through_a_third(graph):
+    def branch(address):
+        return {"name": "Chain", "website": "chain.example", "address": address}
+
+    graph.load(branch("1 Main St"), branch("2 Oak St Suite 1"), branch("2 Oak St Suite 2"))
+    result = graph.load(branch(""), branch("1 Main Street"), branch("2 Oak St"), file="b.csv")
+    assert [(row.outcome, row.entity) for row in result.outcomes[:2]] == [("matched", "co_1")] * 2
+    assert result.outcomes[2].outcome == "review"
+    assert [e["entity_type"] for e in graph.entities()] == ["company", *["location"] * 3]
+    graph.assert_sound()
+
+
+def test_slugs_are_plain_when_free_and_old_ones_keep_resolving(graph):
+    graph.load("Acme, acme.example", {"name": "Acme", "city": "Boise"}, "株式会社")
+    first, second, third = graph.entities()
+    assert (first["slug"], second["slug"]) == ("acme", "acme-boise")
+    assert third["slug"].isascii()
+    removal = graph.remove("acme")
+    assert graph.get("acme-boise")["slug"] == "acme"
+    graph.undo(removal.run)
+    assert graph.entities() == [first, second, third]
+
+
+def test_a_plain_slug_beats_a_suffixed_one_until_it_leaves(graph):
+    graph.load("Acme, acme.example", {"name": "Acme", "city": "Boise"})
+    before = graph.entities()
+    arrival = graph.load("Acme Boise", file="b.csv")
+    assert graph.get("acme-boise")["name"] == "Acme Boise"
+    graph.assert_sound()
+    graph.undo(arrival.run)
+    assert graph.entities() == before
