@@ -92,7 +92,9 @@ def test_search_options(cli, imported):
 
 
 def test_reading_commands(cli, imported):
-    assert "robotics.sector Drones robots.csv" in squeezed(cli("show", "bolt"))
+    profile = squeezed(cli("show", "bolt"))
+    assert "robotics.sector Drones\n" in profile
+    assert "robots.csv: name, domain" in profile
     assert "Notes old friend" in squeezed(cli("show", "acme-robotics", "--include", "sources"))
     assert re.search(r"Bolt SDK \S+ belongs to Bolt ", squeezed(cli("neighbors", "bolt")))
     assert "6 changes." in squeezed(cli("changes", "--dataset", "robotics", "--since", "1d"))

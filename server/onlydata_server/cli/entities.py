@@ -168,10 +168,12 @@ def _profile(entity: "EntityDetail") -> Summary:
         else {field: origin.source for field, origin in sources.values.items()}
     )
     yield Heading(named(entity))
-    yield records_table(
-        {"field": field, "value": value, "source": names.get(field)}
-        for field, value in entity_values(entity).items()
-    )
+    values = entity_values(entity)
+    yield Table(list(values.items()))
+    yield Heading("Sources")
+    for source in dict.fromkeys(names.values()):
+        if given := [field for field in values if names.get(field) == source]:
+            yield f"  {source}: {', '.join(given)}"
     if not isinstance(sources, dict):
         yield from _records(sources)
     if entity.history:

@@ -67,7 +67,7 @@ def changes_table(changes: Iterable["Change"]) -> Table:
             "when": local_time(change.at),
             "entity": named(change.entity),
             "action": change.action,
-            "fields": ", ".join(change.fields or []),
+            "fields": None if change.action == "created" else ", ".join(change.fields or []),
             "run": f"{change.run} ({change.run_kind})",
             "by": change.actor,
         }
