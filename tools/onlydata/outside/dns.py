@@ -1,0 +1,93 @@
+"""DNS look-ups with three results: records, none, or an error when it is not known."""
+
+import socket
+import time
+
+import dns.exception
+import dns.name
+import dns.resolver
+from dns.rdata import Rdata
+from dns.rdtypes.txtbase import TXTBase
+
+from onlydata.errors import InputError, ServiceError
+from onlydata.outside.failures import OfflineError, seconds_left
+from onlydata.outside.memo import Memo
+from onlydata.store.settings import Settings
+
+TIMEOUT_SECONDS = 5.0
+_ADDRESS_SECONDS = 30
+_UDP_BYTES = 1232
+
+
+class DnsError(ServiceError):
+    """The resolver failed or kept silent, so the record may or may not exist."""
+
+
+class Resolver:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings, *, timeout: float = TIMEOUT_SECONDS) -> None:
+        self._settings = settings
+        self._timeout = timeout
+        self._resolver: Memo[dns.resolver.Resolver] = Memo(seconds=300, size=1)
+        self._addresses: Memo[list[str]] = Memo(seconds=_ADDRESS_SECONDS, size=4096)
+
+    def query(self, name: str, record_type: str) -> list[str]:
+        """Return the records as text: `10 mx.acme.example`, `0 .`, a TXT's strings joined."""
+        return self._records(name, record_type, self._timeout) or []
+
+    def addresses(self, host: str, deadline: float) -> list[str]:
+        """Return the host's IPv4 addresses or, if it has none, its IPv6 addresses."""
+
+        def ask(record_type: str) -> list[str] | None:
+            return self._records(host, record_type, min(self._timeout, seconds_left(deadline)))
+
+        def look_up() -> list[str]:
+            found = ask("A")
+            return (ask("AAAA") if found == [] else found) or []
+
+        return self._addresses.get(host, look_up, deadline - time.monotonic())
+
+    def _records(self, name: str, record_type: str, seconds: float) -> list[str] | None:
+        """None means that the name itself does not exist."""
+        if not self._settings.online:
+            raise OfflineError
+        try:
+            absolute = dns.name.from_text(name, idna_codec=dns.name.IDNA_2008_UTS_46)
+        except (dns.exception.DNSException, UnicodeError):
+            return None  # Names come from strangers' records, and no zone can hold this one.
+        try:
+            resolver = self._resolver.get(None, self._configure, seconds)
+            answer = resolver.resolve(
+                absolute, record_type, raise_on_no_answer=False, lifetime=seconds
+            )
+        except dns.resolver.NXDOMAIN:
+            return None
+        except (dns.exception.Timeout, TimeoutError) as error:
+            raise DnsError(f"DNS did not answer for {absolute} Try again later.") from error
+        except dns.exception.DNSException as error:
+            raise DnsError(f"DNS failed for {absolute} Try again later. ({error})") from error
+        return [_as_text(record) for record in answer]
+
+    def _configure(self) -> dns.resolver.Resolver:
+        server = self._settings.dns
+        resolver = dns.resolver.Resolver(configure=server is None)
+        resolver.use_edns(payload=_UDP_BYTES)
+        if server:
+            try:
+                found = socket.getaddrinfo(*server, type=socket.SOCK_DGRAM)
+            except (OSError, UnicodeError) as error:
+                raise InputError(
+                    f"ONLYDATA_DNS: {server.host!r} has no address. Give the resolver's IP address."
+                ) from error
+            resolver.port = server.port
+            resolver.nameservers = [str(address[0]) for *_, address in found]
+        return resolver
+
+
+def _as_text(record: Rdata) -> str:
+    if isinstance(record, TXTBase):
+        # PostgreSQL cannot store NUL.
+        return b"".join(record.strings).replace(b"\0", b"").decode(errors="replace")
+    text = record.to_text().lower()
+    return text if text.endswith(" .") else text.removesuffix(".")

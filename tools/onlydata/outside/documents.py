@@ -1,0 +1,180 @@
+"""What a visitor sees on a page, and what its markup declares."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
+from bs4.element import NavigableString, PageElement, PreformattedString
+
+from onlydata.identity.text import visible_text, word_set
+from onlydata.outside.answers import Page
+from onlydata.outside.failures import FetchError
+
+PARSE_CPU_SECONDS = 5.0
+_UNSEEN = word_set("script style template noscript title iframe object datalist desc")
+_BLOCKS = word_set(
+    """address article aside blockquote br button caption dd details div dl dt fieldset figcaption
+    figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section
+    summary table td th tr ul"""
+)
+_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.I)
+_LOOKS_LIKE_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body)", re.I)
+
+
+class Link(NamedTuple):
+    url: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    """`text` has a line for each block. `json_ld` holds the top objects that have a `@type`."""
+
+    text: str
+    title: str = ""
+    description: str = ""
+    site_name: str = ""
+    links: list[Link] = field(default_factory=list)
+    json_ld: list[dict[str, Any]] = field(default_factory=list)
+    refresh_url: str | None = None
+
+
+class _BoundedSoup(BeautifulSoup):
+    """Some broken markup takes Python's parser quadratic time."""
+
+    def __init__(self, markup: str) -> None:
+        self._cpu_deadline = time.thread_time() + PARSE_CPU_SECONDS
+        super().__init__(markup, "html.parser", multi_valued_attributes=None)
+
+    def handle_data(self, data: str) -> None:
+        self._check_time()
+        super().handle_data(data)
+
+    def endData(self, containerClass: type[NavigableString] | None = None) -> None:
+        self._check_time()
+        super().endData(containerClass)
+
+    def _check_time(self) -> None:
+        if time.thread_time() > self._cpu_deadline:
+            raise TimeoutError
+
+
+def is_html(page: Page) -> bool:
+    if page.media_type in ("text/html", "application/xhtml+xml"):
+        return True
+    return _LOOKS_LIKE_HTML.match(page.body) is not None
+
+
+def parse_html(page: Page) -> BeautifulSoup:
+    # Browsers read `<![` as a comment, where Python's parser gives up. The leading tag stops
+    # Beautiful Soup from warning that the markup looks like a URL or like XML.
+    markup = "<html>" + page.text.replace("<![", "<!-[")
+    try:
+        return _BoundedSoup(markup)
+    except (TimeoutError, ParserRejectedMarkup, ValueError) as error:
+        raise FetchError(
+            "too_large", "Its markup is too tangled to read", page.url, page.redirects
+        ) from error
+
+
+def read_page(page: Page) -> Document:
+    """Read HTML. Anything else is taken as plain text."""
+    if not is_html(page):
+        return Document(_tidy_lines(page.text))
+    soup = parse_html(page)
+    tags = soup.find_all(["a", "base", "meta", "script", "title"])
+    meta: dict[str, str] = {}
+    for tag in (tag for tag in tags if tag.name == "meta"):
+        key = tag.get("name") or tag.get("property") or tag.get("http-equiv")
+        if content := _tidy(str(tag.get("content", ""))):
+            meta.setdefault(str(key).lower(), content)
+    bases = (_href(tag, page.url) for tag in tags if tag.name == "base")
+    base = next(filter(None, bases), page.url)
+    titles = (tag for tag in tags if tag.name == "title" and not tag.find_parent("svg"))
+    refresh = _REFRESH.match(meta.get("refresh", ""))
+    return Document(
+        text=text_of(soup),
+        title=next((_tidy(tag.get_text()) for tag in titles), ""),
+        description=meta.get("description") or meta.get("og:description", ""),
+        site_name=meta.get("og:site_name", ""),
+        links=[
+            Link(url, _tidy(text_of(tag, stop_at="a")))
+            for tag in tags
+            if tag.name == "a" and (url := _href(tag, base))
+        ],
+        json_ld=[item for tag in tags if tag.name == "script" for item in _json_ld(tag)],
+        refresh_url=_absolute(refresh[1], base) if refresh else None,
+    )
+
+
+def text_of(root: Tag, *, stop_at: str = "") -> str:
+    """Return the visible text. Style sheets are not applied, so a class hides nothing."""
+    pieces: list[str] = []
+    # A stack, as unclosed tags nest deeper than Python can recurse. None ends a block.
+    pending: list[PageElement | None] = list(reversed(root.contents))
+    while pending:
+        node = pending.pop()
+        if node is None:
+            pieces.append("\n")
+        elif isinstance(node, Tag):
+            if node.name == stop_at or _is_hidden(node):
+                continue
+            if node.name in _BLOCKS:
+                pieces.append("\n")
+                pending.append(None)
+            pending.extend(reversed(node.contents))
+        elif not isinstance(node, PreformattedString):
+            pieces.append(str(node).replace("\n", " "))
+    return _tidy_lines("".join(pieces))
+
+
+def _is_hidden(tag: Tag) -> bool:
+    if tag.name in ("html", "body"):
+        return False  # Many sites hide these until a script has run.
+    style = str(tag.get("style", ""))
+    return tag.name in _UNSEEN or tag.has_attr("hidden") or bool(_HIDING_STYLE.search(style))
+
+
+def _tidy(text: str) -> str:
+    return _SPACE.sub(" ", visible_text(text)).strip()
+
+
+def _tidy_lines(text: str) -> str:
+    return "\n".join(filter(None, map(_tidy, text.split("\n"))))
+
+
+def _href(tag: Tag, base: str) -> str | None:
+    return _absolute(str(tag["href"]), base) if tag.has_attr("href") else None
+
+
+def _absolute(reference: str, base: str) -> str | None:
+    with suppress(ValueError):
+        url = urljoin(base, reference.strip())
+        if url.lower().startswith(("http://", "https://", "mailto:", "tel:")):
+            return url
+    return None
+
+
+def _json_ld(script: Tag) -> Iterator[dict[str, Any]]:
+    if not str(script.get("type", "")).strip().lower().startswith("application/ld+json"):
+        return
+    try:
+        pending = [json.loads(script.string or "", strict=False)]
+    except (ValueError, RecursionError):
+        return
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list):
+            pending.extend(reversed(item))
+        elif isinstance(item, dict):
+            pending.append(item.get("@graph"))
+            if item.get("@type"):
+                yield item
