@@ -1,0 +1,1 @@
+"""Enrichment: the queue, its workers, and the models that turn a domain into a profile."""

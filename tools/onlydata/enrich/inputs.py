@@ -1,0 +1,41 @@
+"""What a model can be given: each input is an SQL expression on the business `b`."""
+
+from dataclasses import dataclass
+
+from onlydata.graph.records import Rank
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    sql: str
+    # The fields of `od_changes` after which it may have another value.
+    follows: tuple[str, ...]
+
+
+def as_input(given: str | Input) -> Input:
+    """A plain name is a column of `od_businesses`."""
+    return given if isinstance(given, Input) else Input(given, f"b.{given}", (given,))
+
+
+def curated(attribute: str) -> Input:
+    """`curated_<attribute>`: its value, unless a model or a rule wrote it."""
+    return Input(
+        f"curated_{attribute}",
+        f"""(SELECT b.{attribute} FROM od_source_records said
+             WHERE b.{attribute} IS NOT NULL AND said.entity_id = ANY(
+                       b.id || ARRAY(SELECT id FROM od_businesses WHERE merged_into_id = b.id))
+               AND said.rank > {Rank.RULE:d} AND said.retired_by IS NULL
+               AND said.fields -> '{attribute}' = to_jsonb(b.{attribute}) LIMIT 1)""",
+        (attribute,),
+    )
+
+
+# The kept home page, while the business owns its domain. Read it as `Subject.page`.
+PAGE = Input(
+    "page",
+    """(SELECT jsonb_build_object('url', url, 'title', title, 'description', description,
+                                  'text', text)
+        FROM od_home_pages WHERE entity_id = b.id AND domain IS NOT DISTINCT FROM b.domain)""",
+    ("page", "domain"),
+)
