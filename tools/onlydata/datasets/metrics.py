@@ -11,6 +11,7 @@ import psycopg
 from psycopg.types.json import Jsonb
 from pydantic import BaseModel, Field
 
+from onlydata.datasets.coverage import Coverage, FieldCoverage, field_coverage, measure_coverage
 from onlydata.datasets.definition import Definition
 from onlydata.datasets.members import (
     count_added_in_24_hours,
@@ -18,7 +19,7 @@ from onlydata.datasets.members import (
     count_members,
     count_sectors,
 )
-from onlydata.datasets.registry import resolve_dataset
+from onlydata.datasets.registry import Dataset, resolve_dataset
 from onlydata.errors import InputError, ServiceError
 from onlydata.store.connections import first_line
 from onlydata.store.database import Connection, Database
@@ -45,6 +46,8 @@ class Metrics(BaseModel):
     added_24h: int
     sectors: dict[str, int]
     fill_rates: dict[str, float] = Field(description="The share of members that have a value.")
+    coverage: list[Coverage] = Field([], description="Against each reference list or total.")
+    field_coverage: list[FieldCoverage] = Field([], description="Against each coverage_target.")
     deltas: Deltas | None = Field(description="Null until an earlier day has a snapshot.")
     flag: str | None = Field(description="Set on an abnormal jump or drop.")
 
@@ -54,19 +57,23 @@ class Snapshot(Metrics):
     written: bool = Field(description="False when the day's snapshot was there and was kept.")
 
 
-def measure(conn: Connection, definition: Definition) -> Metrics:
+def measure(conn: Connection, dataset: Dataset) -> Metrics:
     """The metrics as they stand, compared with the last snapshot before today."""
+    definition = dataset.definition
     day = _today(definition)
     total = count_members(conn, [definition.slug])[definition.slug]
     sectors = {item.sector: item.count for item in count_sectors(conn, definition)}
     filled = count_filled(conn, definition)
+    fill_rates = {name: round(count / (total or 1), 4) for name, count in filled.items()}
     earlier = _latest_before(conn, definition.slug, day)
     return Metrics(
         day=day,
         total=total,
         added_24h=count_added_in_24_hours(conn, definition.slug),
         sectors=sectors,
-        fill_rates={name: round(count / (total or 1), 4) for name, count in filled.items()},
+        fill_rates=fill_rates,
+        coverage=measure_coverage(conn, dataset),
+        field_coverage=field_coverage(definition, fill_rates),
         deltas=_deltas(earlier, total, sectors) if earlier else None,
         flag=_flag(earlier, total, day, definition.budget.additions) if earlier else None,
     )
@@ -74,11 +81,12 @@ def measure(conn: Connection, definition: Definition) -> Metrics:
 
 def snapshot_metrics(db: Database, slug: str, *, only_if_missing: bool = False) -> Snapshot:
     """Write today's snapshot, replacing one from earlier today unless `only_if_missing`."""
-    definition = _twice(db, "read", "od_custom_datasets", resolve_dataset, slug).definition
+    dataset = _twice(db, "read", "od_custom_datasets", resolve_dataset, slug)
+    definition = dataset.definition
     if only_if_missing and (kept := _twice(db, "read", "od_snapshots", _todays, definition)):
         return Snapshot(**dict(kept), dataset=definition.slug, written=False)
     tables = "od_custom_rows, od_business_lists, od_businesses and od_snapshots"
-    metrics = _twice(db, "read", tables, measure, definition)
+    metrics = _twice(db, "read", tables, measure, dataset)
     _twice(db, "write", "od_snapshots", _store, definition.slug, metrics)
     return Snapshot(**dict(metrics), dataset=definition.slug, written=True)
 

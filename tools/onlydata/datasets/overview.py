@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from onlydata.datasets.coverage import Coverage
 from onlydata.datasets.members import SectorCount, count_members
 from onlydata.datasets.metrics import Metrics, measure
 from onlydata.datasets.registry import resolve_dataset
@@ -20,19 +21,13 @@ class DatasetSummary(BaseModel):
     members: int
 
 
-class Coverage(BaseModel):
-    name: str
-    total: int
-    share: float
-
-
 class DatasetDetail(BaseModel):
     dataset: str
     version: int
     definition: dict[str, Any] = Field(description="Can be changed and given to save_dataset.")
     sectors: list[SectorCount]
     metrics: Metrics
-    coverage: list[Coverage] = Field(description="Members as a share of each known total.")
+    coverage: list[Coverage] = Field(description="Against each reference list or total.")
     open_reviews: dict[str, int]
 
 
@@ -55,19 +50,13 @@ def list_datasets(
 
 def get_dataset(conn: Connection, slug: str) -> DatasetDetail:
     dataset = resolve_dataset(conn, slug)
-    metrics = measure(conn, dataset.definition)
+    metrics = measure(conn, dataset)
     return DatasetDetail(
         dataset=dataset.slug,
         version=dataset.version,
         definition=dataset.definition.as_json(),
         sectors=[SectorCount(sector=name, count=count) for name, count in metrics.sectors.items()],
         metrics=metrics,
-        coverage=[
-            Coverage(
-                name=known.name, total=known.total, share=round(metrics.total / known.total, 4)
-            )
-            for known in dataset.definition.coverage
-            if known.total
-        ],
+        coverage=metrics.coverage,
         open_reviews=count_open_reviews(conn, dataset.slug),
     )
