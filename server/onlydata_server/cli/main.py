@@ -1,5 +1,6 @@
 """The `onlydata` command: its areas, and the one place where a failure becomes an exit status."""
 
+import gc
 import logging
 import os
 import sys
@@ -63,4 +64,6 @@ def run_command(words: Sequence[str]) -> int:
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    # An import holds millions of small objects, and the default scans them over and over.
+    gc.set_threshold(200_000, 50, 50)
     sys.exit(run_command(sys.argv[1:]))

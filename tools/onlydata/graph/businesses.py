@@ -1,7 +1,6 @@
 """Rows of `od_businesses` in memory, and the drafts of them that one refold works on."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
@@ -53,11 +52,15 @@ class Business:
 
 _PLAIN = [f.name for f in fields(Business) if f.name not in ("name_words", "attributes")]
 _plain_values = attrgetter(*_PLAIN)
+_FIRST_ATTRIBUTE = len(_PLAIN) + 1
 _COLUMNS = [*_PLAIN, "name_words", *BUSINESS_ATTRIBUTES]
-_ATTRIBUTES_AS_JSON = "jsonb_build_array({})".format(", ".join(BUSINESS_ATTRIBUTES))
+# Records hold JSON, in which a date is text.
+_ATTRIBUTES_AS_JSON = ", ".join(
+    f"to_jsonb({name})" if kind == "date" else name for name, kind in BUSINESS_ATTRIBUTES.items()
+)
 _SELECT = f"""SELECT {", ".join(_PLAIN)}, tsvector_to_array(name_words), {_ATTRIBUTES_AS_JSON}
               FROM od_businesses"""
-_JSON_ATTRIBUTES = [name for name, kind in BUSINESS_ATTRIBUTES.items() if kind == "jsonb"]
+_JSON_ATTRIBUTES = {name for name, kind in BUSINESS_ATTRIBUTES.items() if kind == "jsonb"}
 
 
 class Drafts:
@@ -71,17 +74,21 @@ class Drafts:
     def pull(self, condition: str, params: Mapping[str, Any]) -> list[Business]:
         """Draft the stored rows that meet the condition. Returns those not drafted before."""
         pulled = []
-        for *values, attributes in self.conn.execute(
+        for values in self.conn.execute(
             f"{_SELECT} WHERE {condition}", params, binary=True
         ).fetchall():
             if values[0] not in self.wanted:
-                row = self.stored[values[0]] = Business(*values)
+                row = self.stored[values[0]] = Business(*values[:_FIRST_ATTRIBUTE])
                 row.attributes = {
                     name: value
-                    for name, value in zip(BUSINESS_ATTRIBUTES, attributes, strict=True)
+                    for name, value in zip(
+                        BUSINESS_ATTRIBUTES, values[_FIRST_ATTRIBUTE:], strict=True
+                    )
                     if value is not None
                 }
-                self.wanted[row.id] = copy(row)
+                self.wanted[row.id] = Business(
+                    *values[:_FIRST_ATTRIBUTE], attributes=row.attributes
+                )
                 pulled.append(self.wanted[row.id])
         return pulled
 
@@ -95,12 +102,13 @@ class Drafts:
         differences = list(self.differences())
         # Updates come first: they may give up a domain or slug that a new row takes.
         self._update([wanted for stored, wanted in differences if stored])
-        copy_rows(
-            self.conn,
-            "od_businesses",
-            _COLUMNS,
-            (_copy_values(wanted) for stored, wanted in differences if not stored),
-        )
+        self._insert([wanted for stored, wanted in differences if not stored])
+
+    def _insert(self, rows: Sequence[Business]) -> None:
+        given = list({name for row in rows for name in row.attributes})
+        if rows:
+            columns = [*_PLAIN, "name_words", *given]
+            copy_rows(self.conn, "od_businesses", columns, (_copied(row, given) for row in rows))
 
     def _update(self, rows: Sequence[Business]) -> None:
         if not rows:
@@ -120,17 +128,11 @@ class Drafts:
         )
 
 
-def _copy_values(row: Business) -> tuple[Any, ...]:
-    attributes = row.attributes | {
-        name: to_json(row.attributes[name]).decode()
-        for name in _JSON_ATTRIBUTES
-        if name in row.attributes
-    }
-    return (
-        *_plain_values(row),
-        _tsvector(row.name_words),
-        *map(attributes.get, BUSINESS_ATTRIBUTES),
-    )
+def _copied(row: Business, names: Sequence[str]) -> tuple[Any, ...]:
+    attributes = row.attributes
+    for name in _JSON_ATTRIBUTES.intersection(attributes):
+        attributes = attributes | {name: to_json(attributes[name]).decode()}
+    return *_plain_values(row), _tsvector(row.name_words), *map(attributes.get, names)
 
 
 def _tsvector(words: list[str] | None) -> str | None:

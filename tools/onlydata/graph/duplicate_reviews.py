@@ -82,11 +82,15 @@ def _about(
     ids = list(entity_ids)
     reviews = select_reviews(
         conn,
-        """kind = 'duplicate' AND id IN (
-               SELECT r.id FROM (
-                   SELECT unnest(%b::bigint[]) AS id
-                   UNION SELECT id FROM od_businesses WHERE merged_into_id = ANY(%b::bigint[])) m
-               JOIN od_reviews r ON r.entity_ids @> ARRAY[m.id])""",
+        """id = ANY(ARRAY(
+               WITH members (id) AS (
+                   SELECT unnest(%b::bigint[])
+                   UNION SELECT b.id FROM unnest(%b::bigint[]) survivor
+                   JOIN od_businesses b ON b.merged_into_id = survivor)
+               SELECT r.id FROM members m
+               JOIN od_reviews r ON r.kind = 'duplicate' AND r.entity_ids[1] = m.id
+               UNION SELECT r.id FROM members m
+               JOIN od_reviews r ON r.kind = 'duplicate' AND r.entity_ids[2] = m.id))""",
         [ids, ids],
     )
     named = {id_ for review in reviews for id_ in review.entity_ids}

@@ -81,7 +81,7 @@ def _targets(conn: Connection, refs: Iterable[str]) -> dict[str, set[_Target]]:
             continue
         if (number := id_number("co", text)) is not None:
             ids[ref] = str(number)
-        elif " " not in text and (site := parse_site(text)):
+        elif " " not in text and "." in text and (site := parse_site(text)):
             sites[ref] = site
         else:
             slugs[ref] = text.lower()

@@ -7,17 +7,21 @@ from onlydata.graph.merges import survivors
 from onlydata.graph.places import Place
 from onlydata.identity.names import name_key
 
-_LINKED = """is_active AND id IN (
-    SELECT id FROM od_businesses WHERE site_domain = ANY(%(domains)b::text[])
-    UNION SELECT id FROM od_businesses WHERE other_domains && %(domains)b::text[]
-    UNION SELECT id FROM od_businesses WHERE domain = ANY(%(domains)b::text[])
-    UNION SELECT id FROM od_businesses WHERE parent_business_id = ANY(%(ids)b::bigint[])
-    UNION SELECT id FROM od_businesses WHERE stated_parent_id = ANY(%(ids)b::bigint[])
-    UNION SELECT child.id FROM od_businesses loser
-          JOIN od_businesses child ON child.stated_parent_id = loser.id
-          WHERE loser.merged_into_id = ANY(%(ids)b::bigint[])
+# OFFSET 0 keeps each look-up on its index, whatever the statistics of a growing table say.
+_LINKED = """is_active AND id = ANY(ARRAY(
+    SELECT b.id FROM unnest(%(domains)b::text[]) wanted, LATERAL (
+        SELECT id FROM od_businesses WHERE site_domain = wanted
+        UNION ALL SELECT id FROM od_businesses WHERE domain = wanted OFFSET 0) b
+    UNION SELECT id FROM od_businesses, unnest(other_domains) other
+          WHERE other_domains IS NOT NULL AND other IN (SELECT unnest(%(domains)b::text[]))
+    UNION SELECT b.id FROM unnest(%(ids)b::bigint[]) parent, LATERAL (
+        SELECT id FROM od_businesses WHERE parent_business_id = parent
+        UNION ALL SELECT id FROM od_businesses WHERE stated_parent_id = parent
+        UNION ALL SELECT child.id FROM od_businesses loser
+                  JOIN od_businesses child ON child.stated_parent_id = loser.id
+                  WHERE loser.merged_into_id = parent OFFSET 0) b
     UNION SELECT coalesce(merged_into_id, id) FROM od_businesses
-          WHERE id = ANY(%(parents)b::bigint[]))"""
+          WHERE id = ANY(%(parents)b::bigint[])))"""
 
 
 def settle(drafts: Drafts) -> None:

@@ -159,7 +159,7 @@ def add_entities(
         result = _add_result(target, None if dry_run else run.id, rows)
         run.summary = count_outcomes(rows).model_dump()
         if run_id is not None:
-            _add_to_run_counts(target, run_id, count_outcomes(rows))
+            add_to_run_counts(target, run_id, count_outcomes(rows))
     return result
 
 
@@ -293,7 +293,7 @@ def _record_row(reader: RowReader, number: int, record: Mapping[str, Any], check
     return row
 
 
-def _add_to_run_counts(db: Database, run_id: int, counts: Counts) -> None:
+def add_to_run_counts(db: Database, run_id: int, counts: Counts) -> None:
     with db.transaction() as conn:
         conn.execute(
             """UPDATE od_runs SET summary = jsonb_set(summary, '{counts}', (

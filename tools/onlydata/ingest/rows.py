@@ -14,7 +14,7 @@ from onlydata.graph.records import Rank, Record
 from onlydata.graph.site_keys import set_match_keys
 from onlydata.identity.addresses import place_key, street_key
 from onlydata.identity.text import bounded_key, clean_cell
-from onlydata.ingest.values import sector_values, storable_json, text_value
+from onlydata.ingest.values import sector_values, shared_value, storable_json, text_value
 
 Outcome = Literal["created", "matched", "review", "rejected"]
 
@@ -122,10 +122,10 @@ class RowReader:
                     own[name] = parse_field(name, self.own_fields[name], value)
             elif name == "sector":
                 record.sectors = sector_values(value) or None
-            elif (text := text_value(name, value)) and name == "parent":
-                row.parent_ref = text
-            elif text:
-                record.fields[name] = text
+            elif name == "parent":
+                row.parent_ref = text_value(name, value)
+            elif (stored := shared_value(name, value)) is not None:
+                record.fields[name] = stored
         record.dataset_fields = own or None
         row.parent_ref = row.parent_ref or self._brands.domain_in_brackets(
             record.fields.get("name", "")

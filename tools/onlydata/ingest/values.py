@@ -1,13 +1,14 @@
 """Check and clean one value, in the same way for an import and for an edit."""
 
 import re
-from typing import Any
+from datetime import date
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, Json, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from onlydata.errors import InputError
-from onlydata.graph.attributes import ENTITY_TYPES
+from onlydata.graph.attributes import BUSINESS_ATTRIBUTES, ENTITY_TYPES
 from onlydata.identity.text import clean_cell
 
 _LONGEST = {"name": 500, "sector": 200, "website_raw": 4000, "website": 4000}
@@ -15,6 +16,30 @@ _LONGEST_OTHER = 50_000
 _ONE_LINE = ("name", "sector")
 _ESCAPED_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 _TEXTS = TypeAdapter(list[str])
+_SHAPES: dict[str, tuple[TypeAdapter[Any], str]] = {
+    "integer": (TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)]), "a whole number"),
+    "boolean": (TypeAdapter(bool), "true or false"),
+    "date": (TypeAdapter(date), "a date such as 2026-01-31"),
+    "jsonb": (
+        TypeAdapter(list[Any] | dict[str, Any] | Json[list[Any] | dict[str, Any]]),
+        "a JSON list or object",
+    ),
+}
+
+
+def shared_value(name: str, value: object) -> Any:
+    """Return an attribute as the JSON value that is stored, or None for a blank."""
+    shape = _SHAPES.get(BUSINESS_ATTRIBUTES.get(name, "text"))
+    if shape is None:
+        return text_value(name, value)
+    if value is None or (isinstance(value, str) and clean_cell(value) is None):
+        return None
+    adapter, example = shape
+    try:
+        typed = adapter.validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"{name} cannot be {str(value)[:60]!r}. Give {example}.") from error
+    return typed.isoformat() if isinstance(typed, date) else typed
 
 
 def text_value(name: str, value: object) -> str | None:

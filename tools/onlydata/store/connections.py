@@ -8,6 +8,8 @@ from typing import TypeAlias
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import TupleRow
+from psycopg.types.json import set_json_loads
+from pydantic_core import from_json
 
 from onlydata.errors import InputError, ServiceError
 
@@ -24,12 +26,14 @@ def connect(url: str) -> Connection:
     options = _DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
     try:
         # Prepared statements are session state, which a transaction pooler does not keep.
-        return psycopg.connect(psycopg.conninfo.make_conninfo(**options), prepare_threshold=None)
+        conn = psycopg.connect(psycopg.conninfo.make_conninfo(**options), prepare_threshold=None)
     except psycopg.Error as error:
         raise ServiceError(
             f"Cannot connect to the database: {first_line(error)}. "
             "Check that it is running and that ONLYDATA_DATABASE_URL is right."
         ) from None
+    set_json_loads(from_json, conn)
+    return conn
 
 
 def describe_url(url: str) -> str:

@@ -17,7 +17,7 @@ from onlydata.identity.claims import Claim, claim_on, named_after
 from onlydata.identity.domains import is_platform, registrable_domain
 from onlydata.identity.names import name_key
 from onlydata.identity.sites import parse_site
-from onlydata.ingest.values import sector_values, storable_json, text_value
+from onlydata.ingest.values import sector_values, shared_value, storable_json
 from onlydata.store.database import Connection
 
 _SHARED = (*BUSINESS_ATTRIBUTES, "domain", "parent", "entity_type")
@@ -40,7 +40,7 @@ def edit_record(
     known = entity.model_dump()
     known_as = {name: known[name] for name in ("name", "website_raw") if name in known}
     record.extra = {**(record.extra or {}), "known_as": known_as}
-    record.fields = {name: text_value(name, values[name]) for name in _SHARED if name in values}
+    record.fields = {name: shared_value(name, values[name]) for name in _SHARED if name in values}
     _check_name(record)
     _check_site(record, entity)
     _check_parent(conn, record)

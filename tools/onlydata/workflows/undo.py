@@ -83,6 +83,11 @@ def _undo_run(conn: Connection, undo_id: int, run_id: int) -> None:
     for entity_ids, dataset in _switch_answers(conn, runs):
         touched.update(entity_ids)
         datasets.update([dataset] if dataset and not entity_ids else [])
+    conn.execute(
+        """UPDATE od_reviews SET status = 'closed'
+           WHERE kind = 'evidence' AND status = 'open' AND opened_by = %(run)s""",
+        runs,
+    )
     refold(conn, undo_id, touched)
     for dataset in sorted(datasets):
         refold_dataset(conn, undo_id, dataset)

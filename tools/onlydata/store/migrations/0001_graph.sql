@@ -280,6 +280,8 @@ CREATE TABLE od_reviews (
     UNIQUE (kind, subject)
 );
 CREATE INDEX ON od_reviews USING gin (entity_ids);
+CREATE INDEX ON od_reviews ((entity_ids[1])) WHERE kind = 'duplicate';
+CREATE INDEX ON od_reviews ((entity_ids[2])) WHERE kind = 'duplicate';
 CREATE INDEX ON od_reviews (score DESC, id) WHERE status = 'open';
 CREATE INDEX ON od_reviews (decided_by) WHERE decided_by IS NOT NULL;
 
