@@ -6,26 +6,17 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pkgutil import iter_modules
 
 import typer
 
 from onlydata.errors import InputError
+from onlydata_server import cli as package
 from onlydata_server.cli.output import Status, print_failure
 from onlydata_server.operations.results import failure_message
 
-# The modules of this package that hold commands, in the order of `--help`. Each has an `app`.
-AREAS = (
-    "morning",
-    "files",
-    "entities",
-    "activity",
-    "checks",
-    "reviews",
-    "curation",
-    "datasets",
-    "tools",
-    "setup",
-)
+# Any module of this package may have an `app` of commands. `--help` begins with these.
+_LEADING = ("morning", "files", "entities", "activity", "checks", "reviews", "curation", "datasets")
 
 app = typer.Typer(
     help="Define a list of companies once, and keep it true.",
@@ -34,8 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for area in AREAS:
-    app.add_typer(import_module(f"{__package__}.{area}").app)
+for area in dict.fromkeys([*_LEADING, *(found.name for found in iter_modules(package.__path__))]):
+    if area != "main" and hasattr(module := import_module(f"{__package__}.{area}"), "app"):
+        app.add_typer(module.app)
 
 
 def run_command(words: Sequence[str]) -> int:

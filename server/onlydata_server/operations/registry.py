@@ -1,30 +1,28 @@
 """Every operation, and which of them a caller may use."""
 
 from importlib import import_module
-from typing import Any
+from pkgutil import iter_modules
+from typing import Any, get_args
 
 from onlydata.errors import InputError
+from onlydata_server import operations as package
 from onlydata_server.operations.arguments import did_you_mean
 from onlydata_server.operations.operation import Operation
 from onlydata_server.operations.roles import Role, includes
 
-# The modules of this package that hold operations, in the order in which they are listed.
-AREAS = (
-    "entities",
-    "datasets",
-    "activity",
-    "audit",
-    "morning",
-    "reviews",
-    "curation",
-    "files",
-)
+_MODULES = [
+    import_module(f"{__package__}.{found.name}")
+    for found in iter_modules(package.__path__)
+    if found.name != "registry"
+]
 
+# Any module of this package may define operations. Those of the least role are listed first.
 OPERATIONS: dict[str, Operation[Any, Any]] = {
     member.name: member
-    for area in AREAS
-    for member in vars(import_module(f"{__package__}.{area}")).values()
-    if isinstance(member, Operation)
+    for role in get_args(Role)
+    for module in _MODULES
+    for member in vars(module).values()
+    if isinstance(member, Operation) and member.role == role
 }
 
 
