@@ -82,7 +82,7 @@ def _strict_twins(conn: Connection) -> list[StoredReview]:
         index.add(own, records)
         if len(fits) == 1:
             [(other, record)] = fits.items()
-            if all(map(other.allows, own.places)):
+            if all(map(other.allows, own.places)) and own.is_brand == other.is_brand:
                 twins.append(duplicate_review(other.root, own.root, [same_because(record)], 100))
     return unasked(conn, twins)
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from onlydata.graph.clusters import Cluster, load_clusters
 from onlydata.graph.duplicate_reviews import duplicate_review
 from onlydata.graph.merges import Merge
-from onlydata.graph.places import Place
+from onlydata.graph.places import Place, is_office
 from onlydata.graph.records import Record
 from onlydata.graph.reviews import StoredReview
+from onlydata.identity.claims import Claim
 from onlydata.matching.matcher import Verdicts
 from onlydata.store.database import Connection
 
@@ -24,6 +25,7 @@ class Known:
     root: int
     names: set[str] = field(default_factory=set)
     places: list[Place] = field(default_factory=list)
+    is_brand: bool = False
 
     def allows(self, place: Place) -> bool:
         return not any(place.conflicts(own) for own in self.places)
@@ -41,6 +43,7 @@ class StrictIndex:
             place = Place.of(record.fields)
             if place.street and place not in known.places:
                 known.places.append(place)
+            known.is_brand |= record.claim == Claim.BRAND
             if record.name_key:
                 known.names.add(record.name_key)
         for record in records:
@@ -63,6 +66,8 @@ class StrictIndex:
         else:
             pool = {known: r for named in by_name.values() for known, r in named.items()}
         fits = [(known, r) for known, r in pool.items() if known.allows(place)]
+        if is_office(record):
+            fits = [(known, r) for known, r in fits if not known.is_brand]
         alike = [fit for fit in fits if bool(fit[0].places) == bool(place.street)]
         if record.claim and not place.street and not (record.name_key and alike):
             # A bare domain, or a chain's name with no address, means the domain's owner.
