@@ -16,6 +16,9 @@ Kind = Annotated[str | None, typer.Option(metavar="K", help="The kind of entity:
 Limit = Annotated[int | None, typer.Option(metavar="N", help="How many to list; at most 200.")]
 Cursor = Annotated[str | None, typer.Option(help="Go on where the page before ended.")]
 Reason = Annotated[str | None, typer.Option(help="Why; kept with the run.")]
+Online = Annotated[
+    bool, typer.Option("--online", help="Allow contact with company sites, DNS and list URLs.")
+]
 Append = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Add the day's metrics to FILE as one line.")
 ]

@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def local_context(role: Role = "curator") -> Iterator["Context"]:
+def local_context(role: Role = "curator", *, online: bool = False) -> Iterator["Context"]:
+    """`online` is the command's --online. Without it, ONLYDATA_ONLINE decides."""
     from onlydata.graph.runs import local_actor
     from onlydata.store.settings import Settings
     from onlydata.workflows.opening import open_graph
     from onlydata_server.operations.operation import Context
 
-    settings = Settings()
+    settings = Settings(online=True) if online else Settings()
     with open_graph(settings) as db:
         yield Context(db, local_actor(role), settings, _show_rows_done)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from onlydata_server.cli.options import read_json_object
+from onlydata_server.cli.options import Online, read_json_object
 from onlydata_server.cli.output import Json, Status, print_json, status_of
 from onlydata_server.cli.session import local_context
 from onlydata_server.operations.results import as_document
@@ -16,11 +16,11 @@ AsRole = Annotated[Role, typer.Option(help="Offer only the tools of this role.")
 
 
 @app.command()
-def mcp(role: AsRole = "curator", as_json: Json = False) -> None:
+def mcp(role: AsRole = "curator", online: Online = False, as_json: Json = False) -> None:
     """Serve the tools and skills to an MCP client on stdio."""
     from onlydata_server.mcp.server import serve_stdio
 
-    with local_context(role) as context:
+    with local_context(role, online=online) as context:
         serve_stdio(context)
 
 
@@ -31,6 +31,7 @@ def call(
         str, typer.Argument(metavar="JSON", help="Its arguments, @FILE, or - for stdin.")
     ] = "{}",
     role: AsRole = "curator",
+    online: Online = False,
     as_json: Json = False,
 ) -> Status:
     """Call any MCP tool and print its result as JSON."""
@@ -38,7 +39,7 @@ def call(
 
     operation = find_operation(tool, role, stdio=True)
     arguments = operation.parse(read_json_object(given))
-    with local_context(role) as context:
+    with local_context(role, online=online) as context:
         result = operation.run(context, arguments)
     print_json(as_document(result))
     return status_of(result)

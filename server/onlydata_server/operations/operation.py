@@ -28,6 +28,7 @@ class Context:
 
     db: Database
     actor: Actor
+    # `settings.online` also tells of --online.
     settings: Settings
     # Long operations call this with the rows done and the rows in all.
     progress: Callable[[int, int], None] | None = None

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +17,7 @@ from onlydata.graph.runs import Actor
 from onlydata.ingest.results import Counts, Problem
 from onlydata.store.connections import first_line
 from onlydata.store.database import Database
+from onlydata.store.settings import Settings
 
 Status = Literal["ok", "skipped", "failed"]
 Failure = Literal["check", "input", "service"]
@@ -34,6 +35,7 @@ class Morning:
     dataset: Dataset
     files: Sequence[Path] = ()
     progress: Callable[[int, int], None] | None = None
+    settings: Settings = field(default_factory=Settings)
 
 
 class Outcome(BaseModel):
