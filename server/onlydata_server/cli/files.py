@@ -49,6 +49,9 @@ def import_(
     sync: Annotated[
         bool, typer.Option("--sync", help="Retire the rows that have left the source.")
     ] = False,
+    bulk: Annotated[
+        bool, typer.Option("--bulk", help="Reference data: enrich it after all else.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Give the counts and write nothing.")
     ] = False,
@@ -57,7 +60,7 @@ def import_(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Import a file of companies. Importing it again changes nothing."""
+    """Import companies or people. Importing it again changes nothing."""
     from onlydata_server.operations.files import import_file
 
     result = perform(
@@ -69,6 +72,7 @@ def import_(
         map=dict(split_pair(pair, "COLUMN=FIELD", last=True) for pair in columns or []),
         source=source,
         sync=sync,
+        bulk=bulk,
         dry_run=dry_run,
         report=report_path,
     )
@@ -91,7 +95,7 @@ def export(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Export the active companies. The file can be imported again without loss."""
+    """Export companies or people. The file can be imported again without loss."""
     from onlydata_server.operations.files import export_file
 
     if output in (None, "-"):

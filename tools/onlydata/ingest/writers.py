@@ -2,7 +2,9 @@
 
 import codecs
 import csv
+import errno
 import json
+import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-from onlydata.errors import InputError
+from onlydata.errors import InputError, ServiceError
 from onlydata.ingest.formats.formulas import guard
 from onlydata.ingest.formats.sheet_cells import cell_text, escape_text
 
@@ -115,12 +117,15 @@ def output_file(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
                 if target.exists():
                     shutil.copymode(target, partial)
                 yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
             _check_target(path, overwrite)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
+        fault = ServiceError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+        raise fault(
             f"Cannot write {str(path)!r}: {error.strerror}. Choose another place."
         ) from error
 

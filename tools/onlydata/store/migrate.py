@@ -19,23 +19,35 @@ def migrate(
     transaction: Callable[[], AbstractContextManager[Connection]], folder: Path = MIGRATIONS
 ) -> None:
     """Apply the missing migrations in name order, all or none. Takes no lock if there are none."""
-    scripts = {path.stem: path.read_text("utf-8") for path in sorted(folder.glob("*.sql"))}
+    scripts = read_scripts(folder)
     with transaction() as conn:
-        if not _pending(scripts, applied_migrations(conn)):
+        if not pending(scripts, applied_migrations(conn)):
             return
     with transaction() as conn:
-        conn.execute("SELECT pg_advisory_xact_lock(hashtextextended('onlydata.migrate', 0))")
-        applied = applied_migrations(conn)
-        if not applied:
-            _require_fit_server(conn)
-            _create_vector_extension(conn)
-            _create_schema(conn)
-        for name in _pending(scripts, applied):
-            conn.execute(scripts[name])
-            conn.execute(
-                "INSERT INTO od_migrations (name, checksum) VALUES (%s, %s)",
-                (name, _checksum(scripts[name])),
-            )
+        apply_scripts(conn, scripts)
+
+
+def read_scripts(folder: Path = MIGRATIONS) -> dict[str, str]:
+    return {path.stem: path.read_text("utf-8") for path in sorted(folder.glob("*.sql"))}
+
+
+def lock_schema(conn: Connection) -> None:
+    conn.execute("SELECT pg_advisory_xact_lock(hashtextextended('onlydata.migrate', 0))")
+
+
+def apply_scripts(conn: Connection, scripts: dict[str, str]) -> None:
+    lock_schema(conn)
+    applied = applied_migrations(conn)
+    if not applied:
+        _require_fit_server(conn)
+        _create_vector_extension(conn)
+        _create_schema(conn)
+    for name in pending(scripts, applied):
+        conn.execute(scripts[name])
+        conn.execute(
+            "INSERT INTO od_migrations (name, checksum) VALUES (%s, %s)",
+            (name, _checksum(scripts[name])),
+        )
 
 
 def applied_migrations(conn: Connection) -> dict[str, str]:
@@ -46,7 +58,8 @@ def applied_migrations(conn: Connection) -> dict[str, str]:
     return dict(conn.execute("SELECT name, checksum FROM onlydata.od_migrations ORDER BY name"))
 
 
-def _pending(scripts: dict[str, str], applied: dict[str, str]) -> list[str]:
+def pending(scripts: dict[str, str], applied: dict[str, str]) -> list[str]:
+    """The scripts still to apply. Refuses a schema that these scripts did not build."""
     for name, checksum in applied.items():
         if name not in scripts:
             raise ServiceError(
