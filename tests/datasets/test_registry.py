@@ -104,12 +104,28 @@ def test_dropping_a_sector_in_use_opens_one_review(db, save, add):
     assert detail_of(db).open_reviews == {"sector": 1}
 
 
+def test_a_save_with_no_folder_keeps_the_files_that_were_chosen_locally(db, save, tmp_path):
+    (tmp_path / "robots.csv").touch()
+    sources = [{"file": "robots.csv"}, {"file": str(tmp_path / "robots.csv")}]
+    save(tmp_path, sources=sources)
+    assert save(title="Renamed", sources=[*sources, {"search": "robots"}]).missing_files == []
+
+
+def test_a_save_with_no_folder_gains_no_file_beside_those(db, save, tmp_path):
+    for name in ("robots.csv", "salaries.csv"):
+        (tmp_path / name).touch()
+    save(tmp_path, sources=[{"file": "robots.csv"}])
+    with pytest.raises(InputError, match="outside the datasets folder"):
+        save(sources=[{"file": str(tmp_path / "salaries.csv")}])
+    assert save(sources=[{"file": "salaries.csv"}]).missing_files == ["salaries.csv"]
+
+
 def test_a_save_with_no_folder_cannot_lose_a_file_in_use(db, save, tmp_path):
     (tmp_path / "robots.csv").touch()
     sources = [{"file": "robots.csv"}, {"file": "later.csv"}]
     assert save(tmp_path, sources=sources).missing_files == ["later.csv"]
     with pytest.raises(InputError, match=r"could no longer read 'robots\.csv'"):
-        save(sources=sources)
+        save(sources=[*sources, {"file": "new.csv"}])
     assert detail_of(db).version == 1
 
 

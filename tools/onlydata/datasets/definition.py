@@ -55,6 +55,8 @@ class Source(Part):
     url: WebAddress | None = None
     search: Sentence | None = None
     map: dict[str, str] | None = None
+    # What its rows are; companies unless it says otherwise.
+    kind: Kind | None = None
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -166,13 +168,18 @@ class Definition(Part):
         return self
 
     @model_validator(mode="after")
-    def _maps_lead_to_fields(self) -> Self:
+    def _sources_fit(self) -> Self:
         known = {*_ENTITY_KEYS, *_PERSON_KEYS, *self.fields, ""}
         causes = {
             f"sources[{index}].map.{column}": f"{field!r} is neither an import field nor in fields"
             for index, source in enumerate(self.sources)
             for column, field in (source.map or {}).items()
             if field.strip().lower() not in known
+        }
+        causes |= {
+            f"sources[{index}].kind": f"{source.kind!r} is not in kinds"
+            for index, source in enumerate(self.sources)
+            if source.kind and source.kind not in self.kinds
         }
         if causes:
             raise BadKeysError(causes)
@@ -184,21 +191,33 @@ def parse_definition(data: object, folder: Path | None) -> Definition:
 
     File names start at `folder`. With no folder they must stay inside the datasets folders.
     """
+    definition = validate_definition(data, folder)
+    locate_files(definition, folder)
+    return definition
+
+
+def validate_definition(data: object, folder: Path | None) -> Definition:
+    """As `parse_definition`, but with no regard to where its files are."""
     if not isinstance(data, dict):
         raise InputError('A definition is a JSON object such as {"slug": "x", "title": "X"}.')
     if isinstance(data.get("taxonomy"), str):
         data = data | {"taxonomy": read_taxonomy(data["taxonomy"], folder)}
     _require_storable(data)
     try:
-        definition = Definition.model_validate(data)
+        return Definition.model_validate(data)
     except ValidationError as error:
         raise InputError(f"Correct the definition. {describe_errors(error)}.") from error
+
+
+def locate_files(definition: Definition, folder: Path | None) -> dict[str, Path]:
+    """Return the path of each file that the definition names, or refuse one that it may not."""
+    paths = {}
     for key, name in definition.named_files():
         try:
-            locate_file(name, folder)
+            paths[name] = locate_file(name, folder)
         except InputError as error:
             raise InputError(f"{key}: {error}") from error
-    return definition
+    return paths
 
 
 def load_definition(path: Path) -> Definition:

@@ -13,7 +13,9 @@ from onlydata.datasets.definition import (
     SLUG,
     Definition,
     load_definition,
+    locate_files,
     parse_definition,
+    validate_definition,
 )
 from onlydata.datasets.files import dataset_folders, locate_file
 from onlydata.datasets.versions import add_deletion, add_version, switch_versions
@@ -94,10 +96,13 @@ def save_dataset(
 ) -> SavedDataset:
     """Store a new version. `folder` is None for a definition that came from no local file."""
     folder = folder and folder.resolve()
-    parsed = parse_definition(definition, folder)
-    missing = [name for _, name in parsed.named_files() if not locate_file(name, folder).is_file()]
+    parsed = validate_definition(definition, folder)
     with short_run(db, "save_dataset", actor, dataset=parsed.slug) as (conn, run_id):
         current = find_definition(conn, parsed.slug)
+        if current and folder is None and _names_no_new_file(current, parsed):
+            folder = current.folder
+        paths = locate_files(parsed, folder)
+        missing = [name for name, path in paths.items() if not path.is_file()]
         if current and folder is None:
             _refuse_to_lose_files(current, missing)
         version = add_version(conn, run_id, parsed, folder)
@@ -161,6 +166,12 @@ def _outdated(conn: Connection, shipped: list[Definition]) -> list[Definition]:
         if definition.slug not in stored
         or stored[definition.slug] not in (None, definition.as_json())
     ]
+
+
+def _names_no_new_file(current: Dataset, new: Definition) -> bool:
+    """An edit from afar keeps the files that were chosen at this machine, and gains no other."""
+    chosen = {name for _, name in current.definition.named_files()}
+    return all(name in chosen for _, name in new.named_files())
 
 
 def _refuse_to_lose_files(current: Dataset, missing: list[str]) -> None:
