@@ -1,0 +1,1 @@
+"""What sites and DNS say about a domain. Every answer is present, absent or unknown."""
