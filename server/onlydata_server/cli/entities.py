@@ -37,6 +37,12 @@ def search(
     words: Annotated[
         Texts, typer.Argument(metavar="[TEXT]", help="A name, words, a domain or a URL.")
     ] = None,
+    mode: Annotated[
+        str | None, typer.Option(metavar="text|semantic", help="Match words, or meaning.")
+    ] = None,
+    similar_to: Annotated[
+        str | None, typer.Option(metavar="REF", help="Rank by likeness to this company.")
+    ] = None,
     dataset: Dataset = None,
     sector: Annotated[str | None, typer.Option(help="Only this sector.")] = None,
     kind: Kind = None,
@@ -60,6 +66,8 @@ def search(
     page = perform(
         entities.search,
         query=" ".join(words) if words else None,
+        mode=mode,
+        similar_to=similar_to,
         kind=kind,
         dataset=dataset,
         sector=sector,

@@ -28,6 +28,7 @@ def search(context: Context, arguments: searching.SearchQuery) -> searching.Sear
     or sector, and for questions such as "how many by state?" (group_by: "state") or "who lacks a
     domain?" (filters: {"domain": {"missing": true}}). Items are short; get_entity has the rest.
     """
+    searching.prepare(arguments)
     with context.db.snapshot() as conn:
         return searching.search(conn, arguments)
 

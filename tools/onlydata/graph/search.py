@@ -1,7 +1,7 @@
-"""Search: text, filters, sorting and counting over the active entities."""
+"""Search: text, meaning, filters, sorting and counting over the active entities."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,10 +20,12 @@ from onlydata.graph.pages import (
     decode_cursor,
 )
 from onlydata.graph.ranking import Hit, rank
-from onlydata.graph.refs import entities_named_by
+from onlydata.graph.refs import entities_named_by, resolve_ref
 from onlydata.graph.search_fields import SearchField, find_field, is_member
 from onlydata.graph.selection import Keyset, Selection
+from onlydata.graph.semantic import Neighbor, embedding_of, nearest
 from onlydata.graph.text_search import TextMatch, printable, read_text
+from onlydata.outside.embeddings import embed, load_model
 from onlydata.store.database import Connection
 
 MAX_QUERY_LENGTH = 500
@@ -41,6 +43,9 @@ class SearchQuery(BaseModel):
     query: str | None = Field(
         None, description="Words of a name or description, a domain or a URL. Typos are forgiven."
     )
+    mode: Literal["text", "semantic"] = Field(
+        "text", description="semantic: rank by the query's meaning, not its words."
+    )
     kind: Kind = "company"
     dataset: str | None = None
     sector: str | None = None
@@ -50,6 +55,7 @@ class SearchQuery(BaseModel):
         " to a list of values, {min?, max?} or {missing: true}.",
     )
     under: str | None = Field(None, description="A ref: only what is below it, at any depth.")
+    similar_to: str | None = Field(None, description="A ref: rank companies by likeness to it.")
     group_by: str | None = Field(None, description="A field to count by, instead of listing.")
     sort: str | None = Field(None, description="A field; -field descends.")
     limit: int = DEFAULT_LIMIT
@@ -58,6 +64,12 @@ class SearchQuery(BaseModel):
 
 class SearchPage(Page[ShortEntity | Group]):
     note: Omittable[str] = None
+
+
+def prepare(question: SearchQuery) -> None:
+    """Load what the search will need, so that no transaction waits for a download."""
+    if _is_by_meaning(question) and not question.similar_to:
+        load_model()
 
 
 def search(conn: Connection, question: SearchQuery) -> SearchPage:
@@ -79,12 +91,15 @@ class _Search:
 
     def answer(self) -> SearchPage:
         question = self._question
+        by_meaning = _is_by_meaning(question)
         self._narrow()
-        match = self._read_text()
+        match = self._read_text() if question.mode == "text" else None
         page: Page[Any]
-        if match and (question.group_by or question.sort):
+        if match and (question.group_by or question.sort or by_meaning):
             self._selection.require(match.anywhere(self._selection))
-        if question.group_by:
+        if by_meaning:
+            page = self._nearest()
+        elif question.group_by:
             page = count_groups(
                 self._selection,
                 self._field(question.group_by),
@@ -119,10 +134,7 @@ class _Search:
         return field
 
     def _read_text(self) -> TextMatch | None:
-        typed = self._question.query or ""
-        if len(typed) > MAX_QUERY_LENGTH:
-            raise InputError(f"The query is over {MAX_QUERY_LENGTH} characters. Give a few words.")
-        text = printable(typed)
+        text = _text(self._question)
         if not text:
             return None
         match = read_text(self._conn, text, entities_named_by(self._conn, text))
@@ -130,6 +142,25 @@ class _Search:
             self._notes.append("No name holds these words, so names spelt alike are included.")
         self._field("description")
         return match
+
+    def _nearest(self) -> Page[ShortEntity]:
+        if ref := self._question.similar_to:
+            example = resolve_ref(self._conn, ref)
+            self._selection.require(f"NOT {self._selection.among([example])}")
+            vector = embedding_of(self._conn, example)
+        else:
+            vector = embed([_text(self._question)])[0]
+        found, notes = nearest(self._selection, vector)
+        self._notes += notes
+        self._field("description")
+        last = decode_cursor(self._scope, self._cursor, Neighbor) if self._cursor else None
+        rest = [hit for hit in found if last is None or hit > last]
+        shown, next_cursor = cut_page(rest, self._limit, self._scope, lambda hit: hit)
+        items = [
+            item.model_copy(update={"similarity": hit.similarity})
+            for item, hit in zip(self._items([hit.id for hit in shown]), shown, strict=True)
+        ]
+        return Page(items=items, total=len(found), next_cursor=next_cursor)
 
     def _sorted(self) -> Page[ShortEntity]:
         selection = self._selection
@@ -215,6 +246,29 @@ class _Search:
                 update={name: _brief(name, value) for name, value in asked if value is not None}
             )
         return [entities[number] for number in ids]
+
+
+def _text(question: SearchQuery) -> str:
+    typed = question.query or ""
+    if len(typed) > MAX_QUERY_LENGTH:
+        raise InputError(f"The query is over {MAX_QUERY_LENGTH} characters. Give a few words.")
+    return printable(typed)
+
+
+def _is_by_meaning(question: SearchQuery) -> bool:
+    """Say whether the question ranks by embeddings, and refuse what cannot go with that."""
+    if question.mode == "text" and not question.similar_to:
+        return False
+    if question.mode == "semantic" and bool(_text(question)) == bool(question.similar_to):
+        raise InputError("A semantic search takes a query or similar_to. Give one of the two.")
+    if question.kind != "company":
+        raise InputError("Only companies can be searched by meaning. Use a text search.")
+    if question.sort or question.group_by:
+        raise InputError(
+            "A search by meaning ranks every company by likeness, so it has nothing to sort or"
+            " count. Leave out sort and group_by, or use a text search."
+        )
+    return True
 
 
 def _scope(question: SearchQuery) -> object:
