@@ -1,0 +1,92 @@
+"""`kill -9` at seeded moments: running again gives what an undisturbed run gives."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from onlydata.store.database import Database
+from onlydata.store.embedded import stop_embedded
+from onlydata.store.settings import Settings
+from tests.fixtures.graph import Graph
+
+KILLS = int(os.environ.get("KILLS", 3))
+JOBS = {
+    "import": ["import", "list.csv", "--dataset", "robots"],
+    "scored import": ["import", "list.csv"],
+    "merge": ["merge", "maker1", "maker3"],
+    "morning": ["run", "robots"],
+}
+
+
+def doomed(graph, moment, victim, words, **settings):
+    return subprocess.run(
+        [sys.executable, Path(__file__).with_name("_doomed.py"), str(moment), victim, *words],
+        env=os.environ | (settings or {"ONLYDATA_DATABASE_URL": graph.db.url}),
+        cwd=graph.folder,
+        capture_output=True,
+        text=True,
+    )
+
+
+def prepare(graph, job, rows):
+    graph.write("list.csv", rows)
+    graph.define("robots", sources=[{"file": "list.csv"}])
+    if job == "merge":
+        graph.load(*rows, dataset="robots")
+
+
+def undisturbed(graph, job, rows):
+    """Do the job and return the number of its statements."""
+    prepare(graph, job, rows)
+    done = doomed(graph, 0, "self", JOBS[job])
+    assert done.returncode == 0, done.stderr
+    return int(done.stderr.split()[-1])
+
+
+def moments(job, statements):
+    # The first quarter is mostly start-up.
+    return random.Random(job).sample(range(statements // 4, statements - 2), KILLS)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_killed_command_is_finished_by_the_next(
+    job, graph, new_database, company_rows, without_ids
+):
+    for moment in moments(job, undisturbed(graph, job, company_rows)):
+        with new_database() as url, Database(url) as db:
+            hit = Graph(db, graph.folder)
+            prepare(hit, job, company_rows)
+            assert doomed(hit, moment, "self", JOBS[job]).returncode == -signal.SIGKILL
+            hit.assert_sound()
+            again = doomed(hit, 0, "self", JOBS[job])
+            assert again.returncode == 0, again.stderr
+            assert without_ids(hit) == without_ids(graph), moment
+            hit.assert_sound()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Finds the server's processes in /proc.")
+def test_a_killed_database_loses_nothing(graph, company_rows, without_ids, tmp_path):
+    statements = undisturbed(graph, "morning", company_rows)
+    settings = Settings(home=tmp_path / "home")
+    home = {"ONLYDATA_HOME": str(settings.home)}
+    try:
+        with Database.open(settings) as db:
+            hit = Graph(db, tmp_path)
+            prepare(hit, "morning", company_rows)
+            # A later try has less left to do, so the kills come ever earlier.
+            for moment in sorted(moments("database", statements // 2), reverse=True):
+                done = doomed(hit, moment, "database", JOBS["morning"], **home)
+                assert done.returncode in (0, 3)
+                assert "Traceback" not in done.stderr
+                hit.assert_sound()
+            again = doomed(hit, 0, "self", JOBS["morning"], **home)
+            assert again.returncode == 0, again.stderr
+            assert without_ids(hit) == without_ids(graph)
+            hit.assert_sound()
+    finally:
+        stop_embedded(settings)
