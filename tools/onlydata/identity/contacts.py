@@ -1,0 +1,75 @@
+"""A person's accounts as keys, and the emails and phone numbers that are never kept."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from urllib.parse import unquote
+
+from onlydata.identity.text import word_set
+from onlydata.identity.urls import split_url
+
+REMOVED = "[removed]"
+
+_LINKEDIN_PROFILE = re.compile(
+    r"(?:/mwlite)?/(in/(?P<slug>[^/]{2,100})|pub/(?!dir/)[^/]{2,100}(?:/[0-9a-z]{1,3}){3})(?:/.*)?",
+    re.I,
+)
+_OPAQUE_MEMBER_ID = re.compile(r"A[CE][a-zA-Z]AA[\w-]{20,}")
+_GITHUB_USER = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,38})")
+_GITHUB_PAGES = word_set("about enterprise explore features login orgs search settings topics")
+
+_EMAIL = (
+    r"(?:mailto:)?(?<![\w.+%'-])[\w.+%'-]{1,64}"
+    r"(?:[@＠]|%40| ?[\[(]at[\])] ?)[\w-]{1,63}(?:(?:\.| ?[\[(]dot[\])] ?)[\w-]{1,63}){1,8}"
+)
+_PHONE = (
+    r"(?:tel:)?(?<![\w$€£])(?:\+\d(?:[\s().\-–]{0,2}\d){6,14}"
+    r"|(?:1[\s.-]?)?\(?\d{3}\)?[\s./\-–]{0,3}\d{3}[\s.\-–]{0,3}\d{4}"
+    r"|\(?0\d{1,4}\)?(?:[\s./-]?\d){7,9}|[2-9]\d{2}[-.]\d{4})(?!\d)"
+)
+_WEB_ADDRESS = r"https?://[^\s\"<>]+"
+_EMAILS = re.compile(_EMAIL, re.I)
+# The digits in a web address are no phone number.
+_PHONES = re.compile(rf"(?P<address>{_WEB_ADDRESS})|{_PHONE}", re.I)
+
+
+def linkedin_key(text: str) -> str | None:
+    """`linkedin.com/in/jo-example`, or None unless the text is the URL of a public profile."""
+    parts = split_url(text)
+    if parts is None or not f".{parts.host}".endswith(".linkedin.com"):
+        return None
+    found = _LINKEDIN_PROFILE.fullmatch(unquote(parts.path))
+    if found is None or _OPAQUE_MEMBER_ID.fullmatch(found["slug"] or ""):
+        return None
+    path = unicodedata.normalize("NFC", found[1]).lower()
+    return f"linkedin.com/{path}" if path.isprintable() and not {" ", "@"} & set(path) else None
+
+
+def github_user(text: str) -> str | None:
+    """The user that a handle or a profile's URL names. A repository names nobody."""
+    user = text.strip().removeprefix("@").lower()
+    if parts := split_url(user):
+        is_github = parts.host.removeprefix("www.") == "github.com"
+        user = parts.path.strip("/") if is_github else ""
+    return user if _GITHUB_USER.fullmatch(user) and user not in _GITHUB_PAGES else None
+
+
+def without_emails(text: str, keep: Container[str] = ()) -> str:
+    return _EMAILS.sub(lambda found: _unless_kept(found[0], keep), text)
+
+
+def without_contacts(text: str, keep: Container[str] = ()) -> str:
+    """Replace each email address and phone number, but for those whose `contact_key` is kept."""
+    return _PHONES.sub(
+        lambda found: found["address"] or _unless_kept(found[0], keep), without_emails(text, keep)
+    )
+
+
+def contact_key(contact: str) -> str:
+    """The same for the spellings of one email address or phone number."""
+    plain = contact.lower().removeprefix("mailto:").lstrip("'.")
+    return plain if "@" in plain else "".join(filter(str.isdigit, plain))[-10:] or plain
+
+
+def _unless_kept(contact: str, keep: Container[str]) -> str:
+    return contact if contact_key(contact) in keep else REMOVED
