@@ -13,10 +13,10 @@ def _short_forms(table: str) -> dict[str, str]:
     return {spelling: entry[0] for entry in entries for spelling in entry}
 
 
-_DIRECTIONS = _short_forms("""
+DIRECTIONS = _short_forms("""
     n=north s=south e=east w=west ne=northeast nw=northwest se=southeast sw=southwest
 """)
-_STREET_TYPES = _short_forms("""
+STREET_TYPES = _short_forms("""
     st=street=str=saint ave=avenue=av blvd=boulevard rd=road dr=drive ln=lane ct=court pl=place
     cir=circle ter=terrace pkwy=parkway=pky hwy=highway fwy=freeway expy=expressway=expwy
     tpke=turnpike trl=trail sq=square plz=plaza aly=alley cres=crescent rte=route ext=extension
@@ -26,7 +26,7 @@ _ABBREVIATIONS = _short_forms("""
     ft=fort mt=mount ctr=center=centre hts=heights 1st=first 2nd=second 3rd=third 4th=fourth
     5th=fifth 6th=sixth 7th=seventh 8th=eighth 9th=ninth 10th=tenth
 """)
-_SHORT_WORDS = _DIRECTIONS | _STREET_TYPES | _ABBREVIATIONS
+_SHORT_WORDS = DIRECTIONS | STREET_TYPES | _ABBREVIATIONS
 _STATES = _short_forms("""
     al=alabama ak=alaska az=arizona ar=arkansas ca=california co=colorado ct=connecticut
     de=delaware dc=district_of_columbia fl=florida ga=georgia hi=hawaii id=idaho il=illinois
@@ -93,17 +93,17 @@ def _street_and_units(key: str) -> tuple[list[str], set[str]]:
 
 def _is_appended_place(street: list[str], rest: list[str]) -> bool:
     """Tell a city, state or ZIP code from more of the street's own name."""
-    named = [word for word in street if word not in _DIRECTIONS]
+    named = [word for word in street if word not in DIRECTIONS]
     if len(street) < 2 or not named:
         return False
     place = _ZIP_AND_COUNTRY.sub("", " ".join(rest), count=1).split()
     if not place:
         return True
-    if place[0] in _DIRECTIONS or len(place[0]) == 1 or not "".join(place).isalpha():
+    if place[0] in DIRECTIONS or len(place[0]) == 1 or not "".join(place).isalpha():
         return False
     ends_in_state = place[-1] in _STATES or " ".join(place[-2:]) in _STATES
     city = place[:-1] if ends_in_state and len(place) > 1 else place
-    if not _STREET_TYPES.keys().isdisjoint(named[1:]):
+    if not STREET_TYPES.keys().isdisjoint(named[1:]):
         is_saint = city[0] == "st" and len(city) > 1
-        return _STREET_TYPES.keys().isdisjoint(city[1:] if is_saint else city)
-    return (ends_in_state or place != rest) and _STREET_TYPES.keys().isdisjoint(city)
+        return STREET_TYPES.keys().isdisjoint(city[1:] if is_saint else city)
+    return (ends_in_state or place != rest) and STREET_TYPES.keys().isdisjoint(city)

@@ -9,7 +9,7 @@ from onlydata.identity.text import CACHE_SIZE, bounded_key, cut_to_bytes, visibl
 
 SEARCH_WORD_BYTES = 100
 
-_LEGAL_FORMS = word_set("""
+LEGAL_FORMS = word_set("""
     inc incorporated corp corporation co company companies cos llc llp lp pllc pbc pc ltd limited
     plc pty pte pvt gmbh mbh ag kg kgaa ug se sa sas sarl srl sl sro bv nv ab oy oyj aps asa ou kk
     ltda sdn bhd pjsc ojsc jsc ооо оао пао зао
@@ -20,7 +20,7 @@ GENERIC_WORDS = word_set("""
     holding holdings hldgs
 """)
 _LEADING = word_set("the ооо оао пао зао")
-_TRAILING_LEGAL = _LEGAL_FORMS | {"and", "the"}
+_TRAILING_LEGAL = LEGAL_FORMS | {"and", "the"}
 _TRAILING_GENERIC = _TRAILING_LEGAL | GENERIC_WORDS
 _MOST_CLOSING_WORDS = 8
 

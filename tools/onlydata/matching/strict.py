@@ -11,6 +11,7 @@ from onlydata.graph.places import Place, is_office
 from onlydata.graph.records import Record
 from onlydata.graph.reviews import StoredReview
 from onlydata.identity.claims import Claim
+from onlydata.identity.names import name_words
 from onlydata.matching.matcher import Verdicts
 from onlydata.store.database import Connection
 
@@ -66,13 +67,20 @@ class StrictIndex:
         else:
             pool = {known: r for named in by_name.values() for known, r in named.items()}
         fits = [(known, r) for known, r in pool.items() if known.allows(place)]
-        if is_office(record):
-            fits = [(known, r) for known, r in fits if not known.is_brand]
+        if is_office(record) and any(known.is_brand for known, _ in fits):
+            fits = [(k, r) for k, r in fits if not k.is_brand and _same_office(record, r)]
         alike = [fit for fit in fits if bool(fit[0].places) == bool(place.street)]
         if record.claim and not place.street and not (record.name_key and alike):
             # A bare domain, or a chain's name with no address, means the domain's owner.
             return sorted(fits, key=lambda fit: (-fit[1].claim, fit[0].root))[:1]
         return alike or fits
+
+
+def _same_office(a: Record, b: Record) -> bool:
+    """Offices share the brand's name and domain, so an address or a note must tell which one."""
+    return ("address" in a.fields and "address" in b.fields) or (
+        name_words(a.fields.get("name", "")) == name_words(b.fields.get("name", ""))
+    )
 
 
 def same_because(record: Record) -> str:
