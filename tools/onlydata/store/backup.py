@@ -156,7 +156,8 @@ def _load(conn: Connection, archive: ZipFile, manifest: _Manifest) -> dict[str, 
            UNION ALL
            SELECT format('DROP INDEX %s', indexrelid::regclass), pg_get_indexdef(indexrelid)
            FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-           WHERE c.relnamespace = 'onlydata'::regnamespace AND NOT (indisunique OR indisexclusion)"""
+           WHERE c.relnamespace = 'onlydata'::regnamespace
+             AND NOT (indisunique OR indisexclusion)"""
     ).fetchall()
     tables = sql.SQL(", ").join(map(sql.Identifier, stored))
     conn.execute("SET CONSTRAINTS ALL IMMEDIATE")
