@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from psycopg.types.json import Jsonb
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from onlydata.store.database import Connection
 
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+_LONGEST_TEXT = 20_000
 
 
 class Rejection(BaseModel):
@@ -21,8 +22,15 @@ class Rejection(BaseModel):
 
 def log(conn: Connection, run_id: int, event: Mapping[str, Any]) -> None:
     """Append an event. By custom its key `event` says what kind it is."""
+    log_all(conn, run_id, [event])
+
+
+def log_all(conn: Connection, run_id: int, events: Sequence[Mapping[str, Any]]) -> None:
     conn.execute(
-        "INSERT INTO od_run_log (run_id, event) VALUES (%s, %s)", [run_id, Jsonb(_storable(event))]
+        """INSERT INTO od_run_log (run_id, event)
+           SELECT %s, event FROM jsonb_array_elements(%s) WITH ORDINALITY AS each (event, place)
+           ORDER BY place""",
+        [run_id, Jsonb(_storable(list(events)))],
     )
 
 
@@ -39,9 +47,11 @@ def recent_rejections(conn: Connection, dataset: str, limit: int) -> list[Reject
     rows = conn.execute(
         """SELECT left(event #>> '{record,name}', 200), left(event #>> '{record,website}', 200),
                   event ->> 'reason'
-           FROM od_run_log
+           FROM od_run_log l JOIN od_runs r ON r.id = l.run_id
            WHERE event ->> 'outcome' = 'rejected' AND event ->> 'dataset' = %s
-           ORDER BY id DESC LIMIT %s""",
+             AND NOT event ? 'over_budget' AND event -> 'record' <> '{}'
+             AND (r.undone_by IS NULL OR r.kind <> 'decide')
+           ORDER BY l.id DESC LIMIT %s""",
         [dataset, limit],
     )
     return [Rejection(name=name, website=site, reason=reason) for name, site, reason in rows]
@@ -59,4 +69,4 @@ def _storable(value: object) -> object:
         case float() if math.isfinite(value):
             return value
         case _:
-            return _UNSTORABLE.sub("\ufffd", str(value))
+            return _UNSTORABLE.sub("\ufffd", str(value)[:_LONGEST_TEXT])

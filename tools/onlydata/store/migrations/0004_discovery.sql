@@ -6,16 +6,18 @@ CREATE TABLE od_run_log (
     event     jsonb NOT NULL
 );
 CREATE INDEX ON od_run_log (run_id, id);
+CREATE INDEX ON od_run_log ((event ->> 'dataset'), id) WHERE event ->> 'outcome' = 'rejected';
 
--- What the role discovery has used of a dataset's budget. Checks belong to no run.
+-- What has been used of a dataset's budget: new members, and evidence reviews opened.
 CREATE TABLE od_budget_spent (
-    dataset  text,
-    item     text NOT NULL CHECK (item IN ('additions', 'reviews', 'checks')),
-    amount   integer NOT NULL,
-    run_id   bigint REFERENCES od_runs,
-    spent_at timestamptz NOT NULL DEFAULT clock_timestamp()
+    dataset   text,
+    run_id    bigint NOT NULL REFERENCES od_runs,
+    additions integer NOT NULL,
+    reviews   integer NOT NULL,
+    spent_at  timestamptz NOT NULL DEFAULT clock_timestamp()
 );
 CREATE INDEX ON od_budget_spent (spent_at);
+CREATE INDEX ON od_budget_spent (run_id);
 
 -- The last reading of each file or URL source, so that an unchanged one is not imported again.
 CREATE TABLE od_source_readings (
@@ -27,3 +29,5 @@ CREATE TABLE od_source_readings (
 
 -- Set while a stale row cannot be confirmed. It then waits behind the others.
 ALTER TABLE od_custom_rows ADD COLUMN last_tried_at timestamptz;
+-- Since when its site has given no answer at every try.
+ALTER TABLE od_custom_rows ADD COLUMN down_since timestamptz;

@@ -1,0 +1,166 @@
+"""A record that somebody proposes, with its evidence, before anything is checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from onlydata.datasets.definition import Definition, FieldRule
+from onlydata.discovery.contacts import is_contact_key, withhold, withhold_all
+from onlydata.discovery.own_site import Hosts
+from onlydata.discovery.visits import Fault
+from onlydata.discovery.wording import squeezed
+from onlydata.errors import InputError
+from onlydata.graph.entities import ShortEntity
+from onlydata.graph.ids import Kind
+from onlydata.identity.domains import registrable_domain
+from onlydata.identity.sites import Site, parse_site
+from onlydata.identity.text import clean_cell
+from onlydata.ingest.importing import Evidence
+from onlydata.ingest.values import storable_json
+from onlydata.outside.failures import FetchError
+from onlydata.outside.guard import web_url
+
+MAX_QUOTES = 10
+_SHORTEST_QUOTE_BYTES = 8
+_QUOTES = TypeAdapter(list[Evidence])
+
+
+@dataclass(eq=False)
+class Candidate:
+    """With no `fault` it has passed so far. `record` loses what the evidence does not support."""
+
+    proposed: Mapping[str, Any]
+    kind: Kind
+    definition: Definition | None
+    record: dict[str, Any] = field(init=False)
+    # `url` and `quote` and, once the quote was found, `checked_at` and `page_hash`.
+    evidence: list[dict[str, Any]] = field(default_factory=list)
+    # The entity that the graph would match it to.
+    known: ShortEntity | None = None
+    fault: Fault | None = None
+    notes: list[str] = field(default_factory=list)
+    # The graph refuses it, whatever its evidence.
+    is_refused: bool = False
+
+    def __post_init__(self) -> None:
+        self.record = {key: value for key, value in self.proposed.items() if key != "evidence"}
+
+    @property
+    def dataset(self) -> str | None:
+        return self.definition.slug if self.definition else None
+
+    @property
+    def name(self) -> str:
+        return self.text("name")
+
+    @property
+    def site(self) -> Site | None:
+        return parse_site(self.text("website"))
+
+    @property
+    def hosts(self) -> Hosts:
+        return Hosts.of(self.definition)
+
+    @property
+    def rules(self) -> dict[str, FieldRule]:
+        return self.definition.own_fields(self.kind) if self.definition else {}
+
+    @property
+    def own_domain(self) -> str | None:
+        return self.hosts.own_domain(self.site, self.name)
+
+    @property
+    def employer_domain(self) -> str | None:
+        domain = registrable_domain(self.text("company_domain")) if self.kind == "person" else None
+        return None if domain is None or self.hosts.is_shared(domain) else domain
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.fault is not None and self.fault.is_certain
+
+    def text(self, name: str) -> str:
+        value = self.record.get(name)
+        return "" if value is None else clean_cell(str(value)) or ""
+
+    def doubt(self, fault: Fault | None) -> None:
+        """Keep the first fault, unless a later one is certain and it is not."""
+        if fault and (self.fault is None or (fault.is_certain and not self.fault.is_certain)):
+            self.fault = fault
+
+    def leave_out(self, name: str, why: str) -> None:
+        if self.text(name):
+            self.notes.append(f"{name} was left out: {why.rstrip('.')}")
+        self.record.pop(name, None)
+
+    def to_store(self) -> dict[str, Any]:
+        """The record for the graph or a review. A quote that gives a private value says so."""
+        private = {k: v for k, v in self.record.items() if self._is_private(k) and self.text(k)}
+        values = [self.text(name) for name in private]
+        evidence: list[dict[str, Any]] = [
+            each | {"private": True}
+            if any(squeezed(value) in squeezed(each["quote"]) for value in values)
+            else each
+            for each in self.evidence
+        ]
+        if self.kind != "person":
+            return {**self.record, "evidence": evidence}
+        quotes = [each | {"quote": withhold(each["quote"], values)} for each in evidence]
+        return {**withhold_all(self.record), **private, "evidence": quotes}
+
+    def to_log(self) -> dict[str, Any]:
+        """What was proposed, without private fields and without a person's contacts."""
+        if self.kind == "person" and self.is_refused:
+            return {}  # It may be somebody who was erased.
+        shown = {k: v for k, v in self.proposed.items() if not self._is_private(k)}
+        return dict(withhold_all(shown)) if self.kind == "person" else shown
+
+    def without_contacts(self, text: str) -> str:
+        return withhold(text) if self.kind == "person" else text
+
+    def _is_private(self, name: str) -> bool:
+        return name in self.rules and self.rules[name].private
+
+
+def read_candidate(
+    proposed: Mapping[str, Any], kind: Kind, definition: Definition | None
+) -> Candidate:
+    """Reject at once what no page could prove."""
+    candidate = Candidate(proposed, kind, definition)
+    if kind == "person":
+        for key in filter(is_contact_key, proposed):
+            if not (key in candidate.rules and candidate.rules[key].private):
+                candidate.leave_out(key, "a person's contacts are kept only in a private field")
+    try:
+        candidate.evidence = _read_evidence(proposed.get("evidence"))
+        if not candidate.name:
+            raise InputError("It has no name. Give the name as the quoted page writes it.")
+        if candidate.text("website") and candidate.site is None:
+            raise InputError("Its website is not a web address. Correct it or leave it out.")
+    except InputError as error:
+        candidate.fault = Fault(str(error))
+    return candidate
+
+
+def _read_evidence(given: object) -> list[dict[str, Any]]:
+    if not given:
+        raise InputError("It has no evidence. Give evidence: [{url, quote}] from a public page.")
+    try:
+        quotes = _QUOTES.validate_python(given)
+        storable_json(given)
+    except (ValueError, InputError) as error:
+        raise InputError("evidence must be a list of {url, quote}, both plain text.") from error
+    if len(quotes) > MAX_QUOTES:
+        raise InputError(f"It has {len(quotes)} quotes. Give at most {MAX_QUOTES}.")
+    if any(len(squeezed(each.quote).encode()) < _SHORTEST_QUOTE_BYTES for each in quotes):
+        raise InputError("A quote is too short to prove anything. Copy a whole phrase.")
+    return [{"url": _page_url(each.url), "quote": each.quote.strip()} for each in quotes]
+
+
+def _page_url(text: str) -> str:
+    site = None if "://" in text else parse_site(text)
+    try:
+        return str(web_url(site.url if site else text))
+    except FetchError as error:
+        raise InputError(f"Its evidence has a bad URL. {error}") from error

@@ -1,0 +1,115 @@
+"""A visit to a page, as the gate needs it: what it shows, or why that is not known."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from hashlib import sha256
+from urllib.parse import urlsplit
+
+from onlydata.discovery.wording import Text
+from onlydata.identity.domains import registrable_domain
+from onlydata.outside.memo import Memo
+from onlydata.outside.pages import Document, is_html, is_parked, is_parking_service, read_page
+from onlydata.outside.web import Fetcher, FetchError, OfflineError, Page
+
+PAGE_SECONDS = 20
+_REFRESH_HOPS = 2
+_STUB_CHARACTERS = 300
+_GONE = (404, 410)
+_SCRIPT_SHELL = re.compile(r"\W*|(?:loading|please wait)\W*|.{0,80}enable javascript.{0,80}", re.I)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`is_certain`: the claim is false. Otherwise it could not be checked."""
+
+    reason: str
+    is_certain: bool = True
+    # The server gave no answer or a broken one, as opposed to turning robots away.
+    is_outage: bool = False
+
+
+OFFLINE = Fault("Pages are fetched only with --online, and this is offline.", is_certain=False)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """`url` is where it ended, also if it failed there."""
+
+    url: str
+    fault: Fault | None = None
+    document: Document = field(default_factory=lambda: Document(""))
+    page_hash: str = ""
+    # A script writes the text, so what is missing here may still be on the screen.
+    is_shell: bool = False
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def domain(self) -> str | None:
+        return registrable_domain(self.url)
+
+    @cached_property
+    def text(self) -> Text:
+        return Text(f"{self.document.title}\n{self.document.text}")
+
+    def lacks(self, reason: str) -> Fault:
+        if self.is_shell:
+            return Fault(f"{self.url} shows its text only in a browser.", is_certain=False)
+        return Fault(reason)
+
+
+class Visits:
+    """Candidates often quote one page, which is then fetched once. Threads may share this."""
+
+    def __init__(self, fetcher: Fetcher) -> None:
+        self._fetcher = fetcher
+        self._seen: Memo[Visit] = Memo(seconds=600, size=128)
+
+    def to(self, url: str) -> Visit:
+        parts = urlsplit(url)
+        url = parts._replace(path=parts.path or "/", fragment="").geturl()
+        return self._seen.get(url, partial(self._visit, url, _REFRESH_HOPS), wait=600)
+
+    def _visit(self, url: str, hops: int) -> Visit:
+        try:
+            page = self._fetcher.get(url, timeout=PAGE_SECONDS)
+            document = read_page(page) if _is_text(page) else Document("")
+        except OfflineError:
+            return Visit(url, OFFLINE)
+        except FetchError as error:
+            if error.redirects and is_parking_service(error.url):
+                return Visit(url, _parked(url))
+            reason = f"Cannot fetch {error.url or url}: {error.cause}."
+            is_outage = error.kind in ("timeout", "unreachable")
+            return Visit(error.url or url, Fault(reason, error.is_certain, is_outage))
+        if is_parked(page, document):
+            return Visit(url, _parked(url))
+        if not page.ok:
+            reason = f"{page.url} answers {page.status}."
+            return Visit(page.url, Fault(reason, page.status in _GONE, page.status >= 500))
+        if not _is_text(page):
+            reason = f"{page.url} is no HTML or plain text, and only those are read."
+            return Visit(page.url, Fault(reason, is_certain=False))
+        if hops and (target := _forwards_to(page, document)):
+            return self._visit(target, hops - 1)
+        is_shell = b"<script" in page.body.lower() and bool(_SCRIPT_SHELL.fullmatch(document.text))
+        return Visit(page.url, None, document, sha256(page.body).hexdigest(), is_shell)
+
+
+def _parked(url: str) -> Fault:
+    return Fault(f"{registrable_domain(url)} is a parked domain.")
+
+
+def _is_text(page: Page) -> bool:
+    kind = page.media_type
+    return is_html(page) or not kind or kind.startswith("text/") or kind.endswith(("json", "xml"))
+
+
+def _forwards_to(page: Page, document: Document) -> str | None:
+    """A full page that reloads itself, or has a fallback for old browsers, forwards nobody."""
+    target = document.refresh_url
+    if not target or target == page.url:
+        return None
+    leaves = registrable_domain(target) != registrable_domain(page.url)
+    return target if leaves or len(document.text) <= _STUB_CHARACTERS else None
