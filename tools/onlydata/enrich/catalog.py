@@ -31,7 +31,7 @@ def named_models(names: Collection[str], models: Sequence[Model]) -> list[Model]
     for name in names:
         if name not in known:
             raise unknown("model", name, known)
-    return [model for model in models if not names or model.name in names]
+    return [model for model in models if not names or {model.name, model.part_of} & {*names}]
 
 
 def upstream(model: Model, models: Sequence[Model]) -> set[str]:

@@ -11,6 +11,8 @@ class Input:
     sql: str
     # The fields of `od_changes` after which it may have another value.
     follows: tuple[str, ...]
+    # SQL for the text of whatever else it reads. When that changes, every business is checked.
+    stamp: str | None = None
 
 
 def as_input(given: str | Input) -> Input:

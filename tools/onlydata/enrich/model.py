@@ -150,6 +150,8 @@ class Model:
     classifies: bool = False
     # Where the rule answers, the prompt runs too, in shadow.
     shadows_rule: bool = False
+    # Naming that model, as in `work --model`, names this one too.
+    part_of: str | None = None
     batch_size: int = 64
     # How many subjects a rule that is no Batch gets at once, each in a thread.
     threads: int = 1

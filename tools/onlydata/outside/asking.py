@@ -31,6 +31,8 @@ class Llm(ABC):
     """Safe to share between threads. `name` is the model's."""
 
     name: str
+    # How many questions to put to it at once.
+    concurrency: int
 
     def ask(
         self, system: str, prompt: str, answer_model: type[Answer], *, max_tokens: int = MAX_TOKENS

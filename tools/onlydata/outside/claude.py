@@ -64,6 +64,8 @@ def claude_error(error: anthropic.APIError, settings: Settings) -> LlmError:
 
 
 class Claude(Llm):
+    concurrency = 8
+
     def __init__(self, settings: Settings) -> None:
         self.name = settings.classifier_model
         self._settings = settings

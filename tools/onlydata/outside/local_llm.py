@@ -30,6 +30,9 @@ class _Completion(BaseModel):
 
 
 class LocalLlm(Llm):
+    # A local server answers in turn, and a question that waits there would time out.
+    concurrency = 2
+
     def __init__(self, server_url: str, settings: Settings) -> None:
         if not settings.llm_model:
             raise InputError(

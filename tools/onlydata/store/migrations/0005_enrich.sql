@@ -31,45 +31,57 @@ CREATE TABLE od_home_pages (
     text        text NOT NULL
 );
 
--- One row for each worker process. Its tasks are leased for as long as `alive_until` lies ahead.
+-- A worker process, or one claim by an MCP client. It holds its tasks until `alive_until`.
 CREATE TABLE od_workers (
     id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name        text NOT NULL,
     version     text NOT NULL,
     git_commit  text,
+    -- The models and stages that it has the services for, as `model stage`.
+    lanes       text[] NOT NULL DEFAULT '{}',
+    -- What an MCP client shows with its answers. Null for a worker process.
+    lease       text UNIQUE,
     seen_at     timestamptz NOT NULL DEFAULT now(),
     alive_until timestamptz NOT NULL
 );
 
+-- How far each model's tasks have been planned from od_changes.
+CREATE TABLE od_enrichment_plans (
+    model     text PRIMARY KEY,
+    version   text NOT NULL,
+    -- A digest of what the model reads outside the change log.
+    stamp     text NOT NULL DEFAULT '',
+    change_id bigint NOT NULL DEFAULT 0
+);
+
 -- Open and dead tasks. A finished task leaves, and is a row of od_enrichment_results.
 CREATE TABLE od_enrichment_queue (
-    entity_id   bigint NOT NULL,
-    model       text NOT NULL,
-    shadow      boolean NOT NULL DEFAULT false,
+    entity_id  bigint NOT NULL,
+    model      text NOT NULL,
+    shadow     boolean NOT NULL DEFAULT false,
     -- The entity's data tier, or 4 in shadow. The lowest is served first.
-    tier        smallint NOT NULL,
-    state       text NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'running', 'dead')),
-    -- The model has no rule, or its rule has passed.
-    needs_llm   boolean NOT NULL,
+    tier       smallint NOT NULL,
+    state      text NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'running', 'dead')),
+    -- What is tried next: rule, fallback (or an LLM, if there is one) or llm.
+    stage      text NOT NULL,
     -- Compute even if the inputs are those of the last result.
-    forced      boolean NOT NULL DEFAULT false,
+    forced     boolean NOT NULL DEFAULT false,
     -- Candidate instructions for a shadow task.
-    candidate   text,
+    candidate  text,
     -- The name of the only worker that may take it.
-    routed_to   text,
-    worker_id   bigint,
-    -- An MCP client's lease. A worker's lasts as long as the worker.
-    lease       uuid,
-    leased_to   text,
-    lease_until timestamptz,
-    attempts    smallint NOT NULL DEFAULT 0,
-    run_after   timestamptz NOT NULL DEFAULT now(),
-    input_hash  text,
-    error       text,
+    routed_to  text,
+    worker_id  bigint,
+    attempts   smallint NOT NULL DEFAULT 0,
+    run_after  timestamptz NOT NULL DEFAULT now(),
+    -- The inputs of the last attempt.
+    input_hash text,
+    error      text,
     PRIMARY KEY (entity_id, model, shadow)
 ) WITH (autovacuum_vacuum_scale_factor = 0.02);
-CREATE INDEX ON od_enrichment_queue (model, needs_llm, tier, entity_id) WHERE state = 'waiting';
-CREATE INDEX ON od_enrichment_queue (state, worker_id) WHERE state <> 'waiting';
+CREATE INDEX ON od_enrichment_queue (model, stage, tier, run_after, entity_id)
+    WHERE state = 'waiting';
+CREATE INDEX ON od_enrichment_queue (worker_id) WHERE state = 'running';
+CREATE INDEX ON od_enrichment_queue (run_after) WHERE state = 'dead';
 
 -- The last result of each model for each entity. The values that count are source records.
 CREATE TABLE od_enrichment_results (
@@ -77,27 +89,24 @@ CREATE TABLE od_enrichment_results (
     model       text NOT NULL,
     shadow      boolean NOT NULL,
     input_hash  text NOT NULL,
-    -- rule, fallback, client, or the LLM's provider.
+    -- rule, fallback, llm or client.
     method      text NOT NULL,
-    llm         text,
+    -- The run that stored it. Once that is undone, the result no longer counts.
     run_id      bigint,
     -- A shadow result's fields, confidence, reason and prompt version.
     answer      jsonb,
     computed_at timestamptz NOT NULL DEFAULT now(),
     expires_at  timestamptz,
-    PRIMARY KEY (model, shadow, entity_id)
+    PRIMARY KEY (entity_id, model, shadow)
 );
-CREATE INDEX ON od_enrichment_results (model, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX ON od_enrichment_results (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX ON od_enrichment_results (model, computed_at) WHERE shadow;
 
--- Each LLM that a worker has used.
-CREATE TABLE od_llms (
-    provider     text NOT NULL,
-    name         text NOT NULL,
-    -- A digest of the key and address that were refused. Others are not paused.
-    refused      text,
-    paused_until timestamptz,
-    error        text,
-    PRIMARY KEY (provider, name)
+CREATE TABLE od_llm_pauses (
+    -- A digest of the key, address and model that were refused. Others are not paused.
+    account      text PRIMARY KEY,
+    paused_until timestamptz NOT NULL,
+    error        text NOT NULL
 );
 
 CREATE TABLE od_llm_calls (

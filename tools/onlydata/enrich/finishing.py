@@ -1,0 +1,163 @@
+"""Ending leased tasks. Only the holder can, so a task has one stored result."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from pydantic_core import to_json
+
+from onlydata.enrich.model import Model
+from onlydata.enrich.storing import origin, store_results
+from onlydata.enrich.tasks import (
+    SHADOW_TIER,
+    Answered,
+    Failed,
+    Needless,
+    Outcome,
+    Returned,
+    Stale,
+    Task,
+    first_stage,
+    hash_sql,
+)
+from onlydata.graph.runs import lock_graph
+from onlydata.store.database import Connection
+
+# Ten times as long after each further failure.
+_FIRST_BACK_OFF = timedelta(minutes=1)
+
+
+def finish(
+    conn: Connection,
+    run: Callable[[], int],
+    worker_id: int,
+    model: Model,
+    outcomes: Sequence[tuple[Task, Outcome]],
+) -> list[tuple[Task, Outcome]]:
+    """Carry out the outcomes of one claim, and return what became of the tasks still held.
+
+    `run` gives the run to write under, and is called only if there is something to write.
+    """
+    lock_graph(conn)
+    shadow = outcomes[0][0].shadow
+    rows = conn.execute(
+        f"""SELECT entity_id, q.ctid::text, CASE WHEN b.is_active THEN {hash_sql(model)} END
+            FROM unnest(%(ids)b::bigint[]) wanted,
+            LATERAL (SELECT ctid, entity_id, worker_id FROM od_enrichment_queue
+                     WHERE entity_id = wanted AND model = %(model)s AND shadow = %(shadow)s
+                     OFFSET 0) q,
+            LATERAL (SELECT * FROM od_businesses WHERE id = wanted OFFSET 0) b
+            WHERE worker_id = %(worker)s""",
+        {"ids": [task.subject.id for task, _ in outcomes], "model": model.name}
+        | {"shadow": shadow, "worker": worker_id},
+    ).fetchall()
+    places = {id_: place for id_, place, _ in rows}
+    hashes = {id_: hash_ for id_, _, hash_ in rows}
+    held = [
+        (task, _as_it_stands(task, outcome, hashes[task.subject.id]))
+        for task, outcome in outcomes
+        if task.subject.id in hashes
+    ]
+    if over := [places[t.subject.id] for t, o in held if isinstance(o, Answered | Needless)]:
+        conn.execute(
+            "DELETE FROM od_enrichment_queue WHERE ctid = ANY(%s::tid[])",
+            ['{"' + '","'.join(over) + '"}'],
+        )
+    if back := [
+        {"place": places[task.subject.id], **_next_try(model, task, outcome)}
+        for task, outcome in held
+        if isinstance(outcome, Failed | Returned | Stale)
+    ]:
+        _put_back(conn, back)
+    if answers := [(task, outcome) for task, outcome in held if isinstance(outcome, Answered)]:
+        run_id = None if shadow else run()
+        _note_results(conn, run_id, model, answers)
+        if run_id:
+            store_results(conn, run_id, model, answers)
+            _shadow_the_rule(conn, model, answers)
+    return held
+
+
+def _as_it_stands(task: Task, outcome: Outcome, current_hash: str | None) -> Outcome:
+    if current_hash is None:
+        return Needless()
+    return outcome if current_hash == task.input_hash else Stale()
+
+
+def _next_try(model: Model, task: Task, outcome: Failed | Returned | Stale) -> dict[str, Any]:
+    attempt = task.subject.attempt
+    match outcome:
+        case Stale():
+            stage = first_stage(model, shadow=task.shadow, candidate=task.candidate)
+            return {"stage": stage, "attempts": 0}
+        case Returned(stage, lack):
+            # It goes to the back, in case the service fails on this task alone.
+            wait = timedelta() if lack else None
+            attempts = attempt - 1 if stage == task.stage else 0
+            return {"stage": stage, "attempts": attempts, "error": lack, "wait": wait}
+        case Failed(error):
+            is_dead = task.subject.is_last_attempt
+            wait = model.expires_after if is_dead else _FIRST_BACK_OFF * 10 ** (attempt - 1)
+            failed = {"stage": task.stage, "attempts": attempt, "error": error}
+            return failed | {"is_dead": is_dead, "wait": wait}
+
+
+def _put_back(conn: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    conn.execute(
+        """WITH next AS (SELECT * FROM jsonb_to_recordset(%s::jsonb) AS next (
+               place tid, stage text, attempts int, error text, is_dead boolean, wait interval))
+           UPDATE od_enrichment_queue q
+           SET state = CASE WHEN is_dead THEN 'dead' ELSE 'waiting' END, worker_id = NULL,
+               stage = next.stage, attempts = next.attempts, error = next.error,
+               run_after = coalesce(now() + wait, run_after)
+           FROM next WHERE q.ctid = place AND q.ctid = ANY(ARRAY(SELECT place FROM next))""",
+        [to_json(rows).decode()],
+    )
+
+
+def _note_results(
+    conn: Connection, run_id: int | None, model: Model, answers: Sequence[tuple[Task, Answered]]
+) -> None:
+    shadow = run_id is None
+    rows = [
+        {
+            "id": task.subject.id,
+            "hash": task.input_hash,
+            "method": answered.method or "rule",
+            "answer": {"fields": answered.result.fields, **origin(model, task, answered)}
+            if shadow
+            else None,
+        }
+        for task, answered in answers
+    ]
+    conn.execute(
+        """INSERT INTO od_enrichment_results
+               (entity_id, model, shadow, input_hash, method, run_id, answer, expires_at)
+           SELECT id, %s, %s, hash, method, %s, answer, now() + %s::interval
+           FROM json_to_recordset(%s::json) AS new (id bigint, hash text, method text, answer jsonb)
+           ON CONFLICT (entity_id, model, shadow) DO UPDATE
+           SET (input_hash, method, run_id, answer, expires_at, computed_at) = (excluded.input_hash,
+               excluded.method, excluded.run_id, excluded.answer, excluded.expires_at, now())""",
+        [
+            model.name,
+            shadow,
+            run_id,
+            None if shadow else model.expires_after,
+            to_json(rows).decode(),
+        ],
+    )
+
+
+def _shadow_the_rule(
+    conn: Connection, model: Model, answers: Sequence[tuple[Task, Answered]]
+) -> None:
+    if model.shadows_rule:
+        conn.execute(
+            """INSERT INTO od_enrichment_queue (entity_id, model, shadow, tier, stage, forced)
+               SELECT unnest(%s::bigint[]), %s, true, %s, 'llm', true ON CONFLICT DO NOTHING""",
+            [
+                [task.subject.id for task, answered in answers if answered.method == "rule"],
+                model.name,
+                SHADOW_TIER,
+            ],
+        )
