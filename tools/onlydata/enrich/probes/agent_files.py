@@ -8,7 +8,9 @@ from pydantic_core import from_json
 MCP_CARD_TYPE = "application/mcp-server-card+json"
 
 _MARKUP = re.compile(
-    r"<(?:!doctype|\?xml|html|head|body|script|meta|title|div|br|h1|p)[\s>/]", re.I
+    r"<(?:!doctype|\?xml|html|head|body|script|meta|title|div|br|h1|p"
+    r"|main|section|span|style|link|center|pre)[\s>/]",
+    re.I,
 )
 _COMMENTS = re.compile(r"\s*(?:<!--.*?-->\s*)*", re.S)
 _TITLE = re.compile(r"^ {0,3}# +(\S.*)|^(\w.*)\n={3,}\s*$", re.M)
@@ -18,7 +20,7 @@ _ERROR_TITLE = re.compile(
     r"(?:(?:page |file )?not found|forbidden|access denied|unauthorized|error)?\W*",
     re.I,
 )
-_ROBOTS_RULE = re.compile(r"(?:user-agent|disallow|allow|sitemap)\s*:", re.I)
+_ROBOTS_RULE = re.compile(r"(?:user-agent|sitemap)\s*:|(?:dis)?allow\s*:\s*(?:[/*]|$)", re.I)
 _SITEMAP_ROOT = re.compile(
     r"(?:\s|<\?[^>]*>|<!--(?:(?!-->).)*-->)*<(?:\w+:)?(?:urlset|sitemapindex)[\s>/]", re.S
 )

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import urljoin
 
+from onlydata.enrich.probes.agent_files import is_markup
 from onlydata.outside.bodies import gunzip
 from onlydata.outside.pages import decoy_url, is_html, is_soft_404
 from onlydata.outside.web import Fetcher, FetchError, Page
 
 FILE_SECONDS = 10.0
 START_BYTES = 256 * 2**10
+WHOLE_BYTES = 8 * 2**20
 _MISSING = (400, 404, 405, 406, 410)
 _GZIP = b"\x1f\x8b"
 _SITEMAP_START = 4096
@@ -46,7 +48,7 @@ class Host:
     def __init__(self, fetcher: Fetcher, url: str, deadline: float) -> None:
         self.url = url
         self._fetcher, self._deadline = fetcher, deadline
-        decoy = self._fetch(decoy_url(url), "*/*")
+        decoy = self._fetch(decoy_url(url))
         self._decoy = decoy if isinstance(decoy, Page) else None
         self.fault = decoy if isinstance(decoy, FetchError) else None
 
@@ -56,15 +58,21 @@ class Host:
             url = urljoin(base or self.url, link.strip())
         except ValueError:
             return ABSENT, ""  # The site's own link is malformed.
-        page = self._answer(url, "*/*")
-        if isinstance(page, Finding):
-            return page, ""
-        text = _unpacked(page).text
+        # With sorted keys, an OpenAPI file says what it is only after megabytes of components.
+        for size in (START_BYTES, WHOLE_BYTES):
+            page = self._answer(url, size=size)
+            if isinstance(page, Finding):
+                return page, ""
+            text = _unpacked(page).text
+            if is_real(text):
+                break
+            if not page.is_truncated or is_markup(text):
+                return ABSENT, ""
+        else:
+            return Finding("unknown", page.url, "It is too long to judge"), ""
         # The content checks refuse HTML, so only another kind of decoy needs comparing.
         decoy = self._decoy if self._decoy and not is_html(self._decoy) else None
-        if is_real(text) and not is_soft_404(page, decoy):
-            return Finding("present", page.url), text
-        return ABSENT, ""
+        return (ABSENT, "") if is_soft_404(page, decoy) else (Finding("present", page.url), text)
 
     def first(self, links: Iterable[str], is_real: Check, base: str | None = None) -> Finding:
         return best_of(self.look(link, is_real, base)[0] for link in links)
@@ -83,8 +91,8 @@ class Host:
         """Some servers say "not found" with a 403 or a 500."""
         return status in _MISSING or (self._decoy is not None and status == self._decoy.status)
 
-    def _answer(self, url: str, accept: str) -> Page | Finding:
-        page = self._fetch(url, accept)
+    def _answer(self, url: str, accept: str = "*/*", size: int = START_BYTES) -> Page | Finding:
+        page = self._fetch(url, accept, size)
         if isinstance(page, FetchError):
             return ABSENT if page.is_certain else Finding("unknown", page.url, page.cause)
         if page.ok:
@@ -93,12 +101,12 @@ class Host:
             return ABSENT
         return Finding("unknown", page.url, f"It answers {page.status}")
 
-    def _fetch(self, url: str, accept: str) -> Page | FetchError:
+    def _fetch(self, url: str, accept: str = "*/*", size: int = START_BYTES) -> Page | FetchError:
         try:
             return self._fetcher.get(
                 url,
                 headers={"Accept": accept},
-                max_bytes=START_BYTES,
+                max_bytes=size,
                 truncate=True,
                 timeout=min(FILE_SECONDS, self._deadline - time.monotonic()),
             )

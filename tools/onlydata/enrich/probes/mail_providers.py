@@ -29,6 +29,7 @@ _MX_SUFFIXES: dict[ProviderKind, dict[str, str]] = {
     },
     "forwarder": {
         "Cloudflare": "mx.cloudflare.net",
+        "Amazon SES": "amazonaws.com amazonses.com",
         "ImprovMX": "improvmx.com",
         "Namecheap": "registrar-servers.com",
     },
