@@ -1,0 +1,1 @@
+"""The HTTP server: MCP, the REST API and the pages, all over the same operations."""

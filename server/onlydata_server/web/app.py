@@ -1,0 +1,43 @@
+"""The ASGI application: every route, behind one guard."""
+
+from functools import cache, partial
+from importlib import import_module
+from pkgutil import iter_modules
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from onlydata.store.public_view import build_public_views
+from onlydata_server.operations.operation import Context
+from onlydata_server.web import api, pages, signin
+from onlydata_server.web.errors import error_response
+from onlydata_server.web.guard import Guard
+from onlydata_server.web.limits import RateLimit
+from onlydata_server.web.openapi import describe_api
+from onlydata_server.web.origins import Origins
+from onlydata_server.web.remote_mcp import RemoteMcp
+from onlydata_server.web.rendering import PAGES
+
+
+def build_app(server: Context, *, host: str, requests_a_minute: int) -> FastAPI:
+    build_public_views(server.db)
+    app = FastAPI(
+        # FastAPI's documentation pages load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: error_response, RequestValidationError: error_response},
+    )
+    app.openapi = cache(partial(describe_api, app))  # type: ignore[method-assign]
+    origins = Origins(host, server.settings.public_url)
+    app.add_middleware(Guard, server, origins, RateLimit(requests_a_minute))
+    app.add_route("/mcp", RemoteMcp(server), ["POST"])  # type: ignore[arg-type]
+    app.include_router(api.router)
+    app.include_router(signin.router)
+    for found in iter_modules(pages.__path__):
+        if router := getattr(import_module(f"{pages.__name__}.{found.name}"), "router", None):
+            app.include_router(router)
+    app.mount("/static", StaticFiles(directory=PAGES / "static"))
+    return app

@@ -1,0 +1,139 @@
+"""What every request passes through, whichever route it is for."""
+
+from hmac import compare_digest
+from urllib.parse import parse_qs
+
+from anyio import to_thread
+from fastapi import HTTPException, Request, Response
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from onlydata.store.public_view import hiding_faults
+from onlydata.store.tokens import SESSION_LIFE, Holder, session_holder, token_holder
+from onlydata_server.operations.operation import Context
+from onlydata_server.web.errors import error_response, is_for_programs
+from onlydata_server.web.limits import RateLimit, client_address, read_body
+from onlydata_server.web.origins import Origins
+from onlydata_server.web.visit import Visit
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; "
+    "style-src-attr 'unsafe-inline'; object-src 'none'; base-uri 'none'; form-action 'self'; "
+    "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    # One address answers differently for each caller.
+    "Cache-Control": "no-store",
+}
+_UNCOUNTED = ("/healthz", "/static/")
+_MOST_FORM_FIELDS = 1000
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, server: Context, origins: Origins, rate: RateLimit) -> None:
+        self._app = app
+        self._server = server
+        self._origins = origins
+        self._rate = rate
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = Request(scope, receive)
+        request.state.origin = self._origins.own(request)
+        is_secure = request.state.origin.startswith("https:")
+        cookie = request.cookies.get(_cookie_name(is_secure)) or None
+        visit = request.state.visit = Visit(self._server, cookie=cookie)
+        has_answered = False
+
+        async def answer(message: Message) -> None:
+            nonlocal has_answered
+            if message["type"] == "http.response.start":
+                has_answered = True
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+                if visit.cookie != cookie:
+                    headers.append("Set-Cookie", _set_cookie(visit.cookie, is_secure))
+            await send(message)
+
+        try:
+            body = await self._admit(request, visit)
+            await self._app(scope, _replaying(body, receive), answer)
+        except ClientDisconnect:
+            # Nobody is left to answer.
+            return None
+        except Exception as error:
+            if has_answered:
+                raise
+            await error_response(request, error)(scope, receive, answer)
+        return None
+
+    async def _admit(self, request: Request, visit: Visit) -> bytes:
+        self._origins.check(request)
+        path = request.scope["path"]
+        if "\0" in path or b"%00" in request.scope["query_string"]:
+            raise HTTPException(400, "The address holds a NUL. Type it again.")
+        token = _bearer(request)
+        if not path.startswith(_UNCOUNTED):
+            if token is not None or visit.cookie:
+                visit.holder = await to_thread.run_sync(self._holder, token, visit.cookie)
+            self._rate.spend(visit.holder or client_address(request))
+            if token is not None and visit.holder is None:
+                raise HTTPException(
+                    401,
+                    "The token is unknown or revoked. Send Authorization: Bearer TOKEN, with one "
+                    "from `onlydata token create`.",
+                )
+        body = await read_body(request)
+        # Only a browser sends credentials unasked, and only a browser fills in forms.
+        is_browser = token is None and (visit.holder or not is_for_programs(request))
+        if is_browser and request.method not in ("GET", "HEAD", "OPTIONS"):
+            _check_csrf(request, visit, body)
+        return body
+
+    def _holder(self, token: str | None, cookie: str | None) -> Holder | None:
+        with hiding_faults(), self._server.db.snapshot() as conn:
+            return (
+                session_holder(conn, cookie or "") if token is None else token_holder(conn, token)
+            )
+
+
+def _bearer(request: Request) -> str | None:
+    """The token sent, if any. Basic credentials are meant for a proxy in front of us."""
+    words = request.headers.get("authorization", "").split()
+    return words[-1] if words and words[0].lower() != "basic" else None
+
+
+def _check_csrf(request: Request, visit: Visit, body: bytes) -> None:
+    sent = request.headers.get("x-csrf-token")
+    if sent is None and body.count(b"&") < _MOST_FORM_FIELDS:
+        sent = parse_qs(body.decode("latin-1")).get("csrf", [None])[0]
+    if not (sent and visit.cookie and compare_digest(sent.encode(), visit.csrf_token.encode())):
+        raise HTTPException(
+            403, "The form's CSRF token is missing or out of date. Reload the page and try again."
+        )
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _cookie_name(is_secure: bool) -> str:
+    # No sibling subdomain can set a cookie that has this prefix.
+    return "__Host-onlydata" if is_secure else "onlydata"
+
+
+def _set_cookie(value: str | None, is_secure: bool) -> str:
+    carrier = Response()
+    seconds = int(SESSION_LIFE.total_seconds()) if value else 0
+    carrier.set_cookie(
+        _cookie_name(is_secure), value or "", seconds, secure=is_secure, httponly=True
+    )
+    return carrier.headers["set-cookie"]

@@ -1,0 +1,1 @@
+"""The pages. Any module here may have a `router`."""

@@ -1,0 +1,81 @@
+"""The server process: its socket, and the jobs that run beside the requests."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable
+
+import uvicorn
+from fastapi import FastAPI
+
+from onlydata.errors import InputError
+from onlydata_server.operations.operation import Context
+from onlydata_server.operations.results import failure_message
+from onlydata_server.web.upkeep import keep_up
+
+Job = Callable[[Context, threading.Event], None]
+
+_GRACE_SECONDS = 10
+_log = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "it is no host name"
+        raise InputError(
+            f"Cannot listen on {host!r}, port {port}: {cause.partition(' (')[0]}. "
+            "Choose another --port or --host."
+        ) from error
+    # Connections inherit it. Without it a small answer waits 40 ms between headers and body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def local_url(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def http_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        # Addresses hold sign-in links and what people search for.
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def serve(app: FastAPI, listener: socket.socket, server: Context, *, schedule: bool) -> None:
+    """Answer until the process is interrupted or terminated."""
+    stop = threading.Event()
+    for job in [keep_up, *(_scheduled_jobs(server) if schedule else ())]:
+        threading.Thread(target=_run_job, args=(job, server, stop), daemon=True).start()
+    try:
+        http_server(app).run([listener])
+    finally:
+        stop.set()
+
+
+def _scheduled_jobs(server: Context) -> list[Job]:
+    from onlydata_server.unattended import keep_schedule
+
+    if not (server.settings.telegram_token and server.settings.telegram_chat):
+        return [keep_schedule]
+    from onlydata_server.telegram.bot import serve_bot
+
+    return [keep_schedule, serve_bot]
+
+
+def _run_job(job: Job, server: Context, stop: threading.Event) -> None:
+    try:
+        job(server, stop)
+    except Exception as error:  # noqa: BLE001
+        _log.error("%s has stopped. %s", job.__name__, failure_message(error))

@@ -1,0 +1,91 @@
+"""One request's caller, and the operations and the part of the graph that it may use."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, HTTPException, Request
+from pydantic import BaseModel
+
+from onlydata.errors import InputError
+from onlydata.graph.runs import Actor
+from onlydata.store.database import Database
+from onlydata.store.public_view import PublicDatabase
+from onlydata.store.tokens import Holder, new_secret
+from onlydata_server.operations.operation import Context, Operation
+from onlydata_server.operations.registry import OPERATIONS, find_operation
+from onlydata_server.operations.roles import Role, includes
+
+R = TypeVar("R", bound=BaseModel)
+
+# The other tools ask for what the public views leave out, and could only answer wrongly.
+PUBLIC_TOOLS = ("search", "get_entity", "neighbors", "list_datasets", "get_dataset")
+_ANONYMOUS = Actor("anonymous", "reader")
+
+
+@dataclass
+class Visit:
+    # The server's own context, on the whole graph. Never answer a caller from it.
+    server: Context
+    holder: Holder | None = None
+    # The browser's secret: a session's, or one that only binds a visitor's forms to the browser.
+    cookie: str | None = None
+
+    @property
+    def context(self) -> Context:
+        if self.holder is None:
+            return Context(PublicDatabase(self.server.db), _ANONYMOUS, self.server.settings)
+        actor = Actor(self.holder.name, self.holder.role)
+        return Context(self.server.db, actor, self.server.settings)
+
+    @property
+    def db(self) -> Database:
+        return self.context.db
+
+    @property
+    def csrf_token(self) -> str:
+        """For the field `csrf` or the header X-CSRF-Token. Sets a cookie if there is none."""
+        self.cookie = self.cookie or new_secret()
+        return hashlib.sha256(f"csrf {self.cookie}".encode()).hexdigest()
+
+    def may(self, role: Role) -> bool:
+        return self.holder is not None and includes(self.holder.role, role)
+
+    def require(self, role: Role, what: str = "This") -> None:
+        needs = f"{what} needs a token with the role {role}"
+        if self.holder is None:
+            raise HTTPException(401, f"{needs}. Sign in, or send Authorization: Bearer TOKEN.")
+        if not self.may(role):
+            raise HTTPException(403, f"{needs}, and yours is {self.holder.role}.")
+
+    def call(self, operation: Operation[Any, R], /, **given: Any) -> R:
+        self.check_call(operation.name, given)
+        return operation.run(self.context, operation.parse(given))
+
+    def check_call(self, tool: str, given: Mapping[str, Any]) -> None:
+        if tool in OPERATIONS and (self.holder or tool not in PUBLIC_TOOLS):
+            self.require(OPERATIONS[tool].role, tool)
+        if tool == "get_entity" and given.get("include"):
+            self.require("reader", "An entity's sources or history")
+        try:
+            find_operation(tool, self.context.actor.role, stdio=False)
+        except InputError as error:
+            raise HTTPException(404, str(error)) from error
+
+
+async def _visit_of(request: Request) -> Visit:
+    visit: Visit = request.state.visit
+    return visit
+
+
+Visiting = Annotated[Visit, Depends(_visit_of)]
+
+
+def needs(role: Role) -> Callable[[Visit], None]:
+    """A dependency that closes a route or a router to lesser callers."""
+
+    def check(visit: Visiting) -> None:
+        visit.require(role)
+
+    return check

@@ -1,0 +1,44 @@
+import pytest
+
+from onlydata_server.web.visit import PUBLIC_TOOLS
+
+QUOTE = "Acme builds robot arms for factories."
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_discovery_token_runs_a_morning_and_no_more(graph, internet, serving, connect, mode):
+    internet.site("acme.example", {"/": f"<title>Acme</title><p>{QUOTE}</p>"})
+    graph.define("robots", taxonomy={"sectors": ["Arms"]})
+    record = {"name": "Acme", "website": "https://acme.example", "sector": "Arms"}
+    record["evidence"] = [{"url": "https://acme.example/", "quote": QUOTE}]
+    settings = dict(internet.settings(enrich_seconds=0))
+    with serving(graph.db, **settings) as one, serving(graph.db, **settings) as another:
+        token = one.token("discovery", "cloud agent")
+        agent = connect(one.mcp(token), mode=mode)
+        assert "start_run" in agent.tools()
+        assert "merge_entities" not in agent.tools()
+        assert "discover" in agent.prompts()
+        run = agent.call("start_run", dataset="robots")["run"]
+        elsewhere = connect(another.mcp(token), mode=mode)
+        assert elsewhere.call("add_entities", run=run, records=[record])["created"] == 1
+        assert agent.call("finish_run", run=run)["created"] == 1
+        assert "needs the role curator" in agent.refusal("remove_entities", refs=["acme"])
+        runs = {each["id"]: each for each in agent.call("list_runs")["items"]}
+    assert (runs[run]["actor"], runs[run]["role"]) == ("cloud agent", "discovery")
+    assert graph.names("robots") == ["Acme"]
+
+
+def test_no_remote_caller_touches_files(served, connect, tmp_path):
+    curator = connect(served.mcp(served.token("curator")))
+    assert not {"import_file", "export_file"} & set(curator.tools())
+    assert "stdio only" in curator.refusal("export_file", path=str(tmp_path / "all.csv"))
+
+
+def test_a_stranger_has_the_public_tools(graph, served, connect):
+    graph.define("open", visibility="public")
+    graph.load("Acme", dataset="open")
+    graph.load("Hush", dataset="vault", file="vault.csv")
+    stranger = connect(served.mcp())
+    assert tuple(stranger.tools()) == PUBLIC_TOOLS
+    assert [item["name"] for item in stranger.call("search")["items"]] == ["Acme"]
+    assert "needs a token" in stranger.refusal("audit")

@@ -1,0 +1,57 @@
+import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from onlydata.store.settings import Settings
+from onlydata_server.operations.operation import Context
+from onlydata_server.web.upkeep import keep_up, run_upkeep
+
+RUNS = "SELECT status FROM od_runs WHERE kind = 'upkeep'"
+
+
+class Pauses(threading.Event):
+    """Lets so many pauses pass at once, then stops."""
+
+    def __init__(self, count):
+        super().__init__()
+        self.count, self.waited = count, []
+
+    def wait(self, timeout=None):
+        self.waited.append(timeout)
+        return len(self.waited) > self.count
+
+
+def test_one_server_of_several_repairs_snapshots_and_merges_nothing(graph, caplog):
+    graph.load("Acme, acme.example", "Acme Two, two.example", "Bolt", dataset="robots")
+    graph.edit("acme-two", name="Acme", website="acme.example")
+    graph.sql("DELETE FROM od_reviews RETURNING 1")
+    graph.sql("UPDATE od_businesses SET slug = 'stray' WHERE name = 'Bolt' RETURNING 1")
+    caplog.set_level(logging.INFO)
+    with ThreadPoolExecutor() as servers:
+        results = list(servers.map(lambda _: run_upkeep(graph.db, unless_within=300), range(3)))
+    [figures] = filter(None, results)
+    assert figures["fixed"] + figures["repaired"] >= 1
+    assert graph.get("bolt")["name"] == "Bolt"
+    assert graph.sql("SELECT dataset FROM od_snapshots") == [("robots",)]
+    assert figures["duplicates"] == caplog.text.count("Possible duplicates: co_") == 1
+    assert graph.names() == ["Acme", "Acme", "Bolt"]
+    assert graph.sql(RUNS) == [("done",)]
+
+
+def test_it_runs_five_minutes_after_each_start_and_not_again_that_day(graph):
+    for starts in (1, 2):
+        pauses = Pauses(3)
+        keep_up(Context(graph.db, graph.actor, Settings()), pauses)
+        assert pauses.waited[0] == 300
+        assert len(graph.sql(RUNS)) == starts
+    graph.sql("UPDATE od_runs SET started_at = started_at - interval '1 day' RETURNING 1")
+    assert run_upkeep(graph.db, unless_within=86_400)
+
+
+def test_a_failed_chore_is_recorded_and_stops_no_other(graph):
+    graph.define("robots")
+    with graph.db.transaction() as conn:
+        conn.execute("ALTER TABLE od_snapshots ADD CHECK (false)")
+    figures = run_upkeep(graph.db, unless_within=0)
+    assert (figures["failed"], figures["duplicates"]) == ("snapshot of robots", 0)
+    assert graph.sql(RUNS) == [("failed",)]

@@ -1,0 +1,214 @@
+"""What a reader without a token may see. Nothing else decides it.
+
+A schema of views with the tables' names takes the tables' place on the search path, so the same
+queries serve everyone. A table that has no view here cannot be read at all.
+"""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from onlydata.errors import ServiceError
+from onlydata.store.database import Connection, Database
+from onlydata.store.migrate import lock_schema
+
+SCHEMA = "onlydata_public"
+_ENTER = (
+    f"SET LOCAL search_path = {SCHEMA}, public, extensions; SET LOCAL statement_timeout = '30s'"
+)
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class View:
+    """The rows `t` that pass `where`. A column that is neither `shown` nor `masked` is null."""
+
+    where: str = "false"
+    # Names, or "*" where columns that are added later are public too.
+    shown: str = ""
+    masked: Mapping[str, str] = field(default_factory=dict)
+    join: str = ""
+
+
+_DATASETS = "onlydata.od_custom_datasets WHERE visibility = 'public' AND deleted_by IS NULL"
+_SLUGS = f"ANY(ARRAY(SELECT slug FROM {_DATASETS}))"
+_OPEN_RULES = "jsonb_each(definition -> 'fields') WHERE value -> 'private' IS DISTINCT FROM 'true'"
+# By naming what is open, a private field stays hidden after the definition has dropped it.
+_OPEN_FIELDS = f"""((
+    SELECT jsonb_object_agg(slug, ARRAY(SELECT key FROM {_OPEN_RULES})::text) FROM {_DATASETS}
+) ->> t.dataset)::text[]"""
+_BRANDS = f"""ANY(ARRAY(
+    SELECT id FROM onlydata.od_businesses WHERE entity_type = 'brand' AND domain = ANY(ARRAY(
+        SELECT jsonb_array_elements(definition -> 'brands') ->> 'domain' FROM {_DATASETS}))))"""
+_ATTRIBUTES = """ARRAY(
+    SELECT attname::text FROM pg_attribute WHERE attrelid = 'onlydata.od_businesses'::regclass)"""
+
+
+def _only(document: str, keys: str) -> str:
+    return f"({document}) - ARRAY(SELECT jsonb_object_keys(({document}) - ({keys})::text[]))"
+
+
+def _is_listed(entity: str) -> str:
+    return f"""EXISTS (SELECT FROM onlydata.od_custom_rows
+                       WHERE entity_id = {entity} AND dataset = {_SLUGS})"""
+
+
+# OFFSET 0 keeps a test to one index look-up a row, where the planner would hash a whole table.
+def _was_listed(entity: str) -> str:
+    """Whether a row that was merged away came from a public dataset itself."""
+    return f"""EXISTS (SELECT FROM onlydata.od_source_records
+                       WHERE entity_id = {entity} AND dataset = {_SLUGS} AND retired_by IS NULL
+                       OFFSET 0)"""
+
+
+def _is_public(entity: str) -> str:
+    return f"({_is_listed(entity)} OR {entity} = {_BRANDS})"
+
+
+def _is_in(view: str, entity: str) -> str:
+    return f"EXISTS (SELECT FROM {SCHEMA}.{view} WHERE id = {entity} OFFSET 0)"
+
+
+def _is_entity(entity: str) -> str:
+    return f"{_is_in('od_businesses', entity)} OR {_is_in('od_people', entity)}"
+
+
+_DEFINITION_KEYS = "'{slug,title,visibility,kinds,criteria,taxonomy,brands,schedule}'"
+# Sources, filters and reference files can name private datasets, paths and keys.
+_DEFINITION = f"""
+    ({_only("definition #- '{taxonomy,overrides}'", _DEFINITION_KEYS)}) || jsonb_build_object(
+        'fields', (SELECT coalesce(jsonb_object_agg(key, value), '{{}}') FROM {_OPEN_RULES}),
+        'coverage', jsonb_path_query_array(definition, '$.coverage[*] ? (exists(@.total))'))"""
+_METRICS = f"""
+    ({_only("metrics", "'{total,added_24h,sectors,deltas,flag}'")}) || jsonb_build_object(
+        'fill_rates',
+        {_only("metrics -> 'fill_rates'", f"{_OPEN_FIELDS} || {_ATTRIBUTES} || '{{sector}}'")},
+        'coverage', ARRAY(
+            SELECT reference - 'missing' FROM jsonb_array_elements(metrics -> 'coverage') reference
+            WHERE reference ? 'share'))"""
+
+_PEOPLE = View(
+    f"""t.kind = 'person' AND (t.merged_into_id IS NULL OR {_was_listed("t.id")}) AND EXISTS (
+        SELECT FROM onlydata.od_public_people WHERE id = coalesce(t.merged_into_id, t.id))""",
+    "id kind is_active merged_into_id name slug headline linkedin_url claim_state created_at"
+    " updated_at title company company_domain github website description city state country"
+    " slug_base name_words",
+)
+
+# A view may read those above it.
+VIEWS = {
+    "od_custom_datasets": View(
+        "visibility = 'public' AND deleted_by IS NULL",
+        "slug title visibility version created_at",
+        {"definition": _DEFINITION},
+    ),
+    "od_custom_rows": View(
+        f"dataset = {_SLUGS}",
+        "entity_id dataset added_at last_verified_at verification_method stale_after_days",
+        {"row_data": _only("row_data", _OPEN_FIELDS)},
+    ),
+    "od_business_lists": View(f"list_slug = {_SLUGS}", "business_id list_slug sublist"),
+    "od_snapshots": View(f"dataset = {_SLUGS}", "dataset day taken_at", {"metrics": _METRICS}),
+    "od_businesses": View(
+        f"""{_is_listed("coalesce(t.merged_into_id, t.id)")}
+                AND (t.merged_into_id IS NULL OR {_was_listed("t.id")})
+            OR t.id = {_BRANDS}""",
+        "*",
+        {
+            # A join, where CASE would keep a search for children off their index.
+            "parent_business_id": "parent.id",
+            **dict.fromkeys(("source_ids", "stated_parent_id", "other_domains"), "NULL"),
+        },
+        f"""LEFT JOIN onlydata.od_businesses parent ON parent.id = t.parent_business_id
+            AND {_is_public("parent.id")}""",
+    ),
+    "od_profiles": _PEOPLE,
+    "od_people": _PEOPLE,
+    "od_entities": View(_is_entity("t.id"), "id kind is_active merged_into_id name slug"),
+    "od_old_slugs": View(_is_entity("t.entity_id"), "slug kind entity_id"),
+    "od_team_links": View(
+        f"{_is_in('od_people', 't.person_id')} AND {_is_public('t.business_id')}",
+        "id person_id business_id relationship_type status is_primary title start_date end_date"
+        " display_order",
+    ),
+    "od_embeddings": View(_is_public("t.entity_id"), "entity_id embedding"),
+    "od_embedding_signs": View(_is_public("t.entity_id"), "entity_id signs"),
+    # Only what leads from a URL to its entity: no source, value or quote.
+    "od_source_records": View(
+        f"dataset = {_SLUGS} AND retired_by IS NULL AND kind = 'company'",
+        "id entity_id kind url_key site_key",
+        {"fields": "'{}'", "action": "'withdraw'", "source": "''", "key": "''"}
+        | dict.fromkeys(("rank", "claim", "run_id"), "0"),
+    ),
+    # Questions about an entity or a dataset read these in passing, and find them empty.
+    **dict.fromkeys(
+        ("od_dataset_versions", "od_merge_audit", "od_reviews", "od_runs", "od_changes"), View()
+    ),
+}
+
+
+class PublicDatabase(Database):
+    """The public part of a database. Every transaction is read-only."""
+
+    def __init__(self, whole: Database) -> None:
+        super().__init__("")
+        self._whole = whole
+
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[Connection]:
+        with hiding_faults(), self._whole.snapshot() as conn:
+            conn.execute(_ENTER)
+            yield conn
+
+
+@contextmanager
+def hiding_faults() -> Iterator[None]:
+    """A database's faults name its host and user, which are no stranger's business."""
+    try:
+        yield
+    except ServiceError as error:
+        _log.error("%s", error)
+        raise ServiceError("The database did not answer. Try again in a moment.") from error
+
+
+def build_public_views(db: Database) -> None:
+    """Bring the views in line with this file and the tables' columns, unless they are."""
+    with db.transaction() as conn:
+        lock_schema(conn)
+        script = ";".join(_create(conn, table, view) for table, view in VIEWS.items())
+        digest = hashlib.sha256(script.encode()).hexdigest()
+        built = dict(
+            conn.execute(
+                """SELECT relname, obj_description(oid, 'pg_class') FROM pg_class
+                   WHERE relnamespace = to_regnamespace(%s) AND relkind = 'v'""",
+                [SCHEMA],
+            ).fetchall()
+        )
+        if built == dict.fromkeys(VIEWS, digest):
+            return
+        # IF NOT EXISTS would demand the right to create schemas even where one was made for us.
+        if not conn.execute("SELECT FROM pg_namespace WHERE nspname = %s", [SCHEMA]).rowcount:
+            conn.execute(f"CREATE SCHEMA {SCHEMA}")
+        for name in built:
+            conn.execute(f'DROP VIEW IF EXISTS {SCHEMA}."{name}" CASCADE')
+        conn.execute(script)
+        for name in VIEWS:
+            conn.execute(f"COMMENT ON VIEW {SCHEMA}.{name} IS '{digest}'")
+
+
+def _create(conn: Connection, table: str, view: View) -> str:
+    columns = conn.execute(
+        """SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+           WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum""",
+        [f"onlydata.{table}"],
+    )
+
+    def value(name: str) -> str:
+        is_shown = view.shown == "*" or name in view.shown.split()
+        return view.masked.get(name, f't."{name}"' if is_shown else "NULL")
+
+    selected = ", ".join(f'({value(name)})::{kind} AS "{name}"' for name, kind in columns)
+    return f"""CREATE VIEW {SCHEMA}.{table} AS
+               SELECT {selected} FROM onlydata.{table} t {view.join} WHERE {view.where}"""
