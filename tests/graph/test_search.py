@@ -121,7 +121,7 @@ def test_groups_of_parents_are_named(sample, every_item):
         ({"filters": {"parent": {"min": 1}}}, "no range"),
         ({"filters": {"city": "a\0"}}, "NUL"),
         ({"filters": {"city": "\ud800"}}, "broken character"),
-        ({"kind": "person"}, "kind 'person'"),
+        ({"kind": "person", "sector": "Arms"}, "no field 'sector'"),
         ({"limit": 201}, "1 to 200"),
     ],
 )

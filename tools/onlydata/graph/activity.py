@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from onlydata.errors import NotFoundError
 from onlydata.graph.catalog import find_dataset
 from onlydata.graph.entities import ShortEntity
-from onlydata.graph.ids import public_id, require_id
+from onlydata.graph.ids import entity_id, public_id, require_id
 from onlydata.graph.moments import parse_moment
 from onlydata.graph.pages import (
     DEFAULT_LIMIT,
@@ -25,6 +25,7 @@ from onlydata.graph.selection import Selection
 from onlydata.store.database import Connection
 
 _NAMED_ENTITIES = 3
+_NAME = "(SELECT name FROM od_entities WHERE id = c.entity_id) AS name"
 
 _RUNS = f"""
     SELECT r.id, r.kind, r.dataset, r.actor, r.role, r.undone_by, r.note, r.summary,
@@ -32,21 +33,20 @@ _RUNS = f"""
             ELSE r.status END AS status,
         date_trunc('second', r.started_at) AS started_at,
         date_trunc('second', r.finished_at) AS finished_at,
-        (SELECT array_agg(b.name ORDER BY c.id)
-         FROM (SELECT id, entity_id FROM od_changes WHERE run_id = r.id
-               ORDER BY id LIMIT {_NAMED_ENTITIES}) c
-         JOIN od_businesses b ON b.id = c.entity_id AND b.name IS NOT NULL) AS first_changed
+        (SELECT array_agg(name ORDER BY id)
+         FROM (SELECT id, {_NAME} FROM od_changes c WHERE run_id = r.id
+               ORDER BY id LIMIT {_NAMED_ENTITIES}) named
+         WHERE name IS NOT NULL) AS first_changed
     FROM od_runs r
 """
-_CHANGES = """
+_CHANGES = f"""
     SELECT c.id, date_trunc('second', c.changed_at) AS at, c.action, c.fields, c.datasets,
-        c.entity_id, b.name, c.run_id, r.kind AS run_kind, r.actor
-    FROM ({picked}) c
+        c.entity_id, c.kind, {_NAME}, c.run_id, r.kind AS run_kind, r.actor
+    FROM ({{picked}}) c
     JOIN od_runs r ON r.id = c.run_id
-    JOIN od_businesses b ON b.id = c.entity_id
 """
 _OF_CLUSTER = """
-    c.entity_id = ANY(ARRAY(SELECT id FROM od_businesses WHERE merged_into_id = {0}) || {0})
+    c.entity_id = ANY(ARRAY(SELECT id FROM od_entities WHERE merged_into_id = {0}) || {0})
 """
 
 
@@ -177,7 +177,8 @@ def _changes_of(
         number = require_id("run", get_run(conn, run).id)
         selection.require(f"c.run_id = {selection.bind(number, 'bigint')}")
     if ref:
-        selection.require(_OF_CLUSTER.format(selection.bind(resolve_ref(conn, ref), "bigint")))
+        entity = selection.bind(resolve_ref(conn, ref, None), "bigint")
+        selection.require(_OF_CLUSTER.format(entity))
     if since:
         selection.require(f"c.changed_at >= {selection.bind(parse_moment(since), 'timestamptz')}")
     return selection
@@ -197,7 +198,9 @@ def _change(row: dict[str, Any]) -> Change:
     return Change(
         at=row["at"],
         action=row["action"],
-        entity=ShortEntity(id=public_id("co", row["entity_id"]), name=row["name"]),
+        entity=ShortEntity(
+            id=entity_id(row["kind"], row["entity_id"]), kind=row["kind"], name=row["name"]
+        ),
         fields=row["fields"] or None,
         datasets=row["datasets"] or None,
         run=public_id("run", row["run_id"]),

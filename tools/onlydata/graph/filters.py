@@ -1,10 +1,10 @@
 """Search filters: allowed values, ranges and missing values."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -21,9 +21,11 @@ from onlydata.errors import InputError
 from onlydata.graph.attributes import ENTITY_TYPES
 from onlydata.graph.catalog import find_dataset, find_sectors, unknown
 from onlydata.graph.moments import parse_moment
+from onlydata.graph.person_attributes import LinkStatus, LinkType, link_word
 from onlydata.graph.refs import resolve_ref
-from onlydata.graph.search_fields import SearchField, is_member
+from onlydata.graph.search_fields import COMPANY_FIELDS, LINKS, Rows, SearchField, is_member
 from onlydata.graph.selection import Selection
+from onlydata.identity.contacts import github_user, linkedin_key
 from onlydata.identity.domains import registrable_domain
 
 MAX_VALUES = 1000
@@ -80,7 +82,39 @@ def apply_filter(
 
 def apply_under(selection: Selection, ref: str) -> None:
     """Keep the children of an entity, their children, and so on."""
-    top = selection.bind(resolve_ref(selection.conn, ref), "bigint")
+    selection.require(selection.among(_below(selection, resolve_ref(selection.conn, ref))))
+
+
+def apply_link_filters(
+    selection: Selection,
+    filters: Sequence[tuple[SearchField, list[Scalar] | Bounds]],
+    under: str | None,
+) -> Rows:
+    """Keep the people who have one link that meets them all. Returns those links."""
+    conditions = []
+    for field, wanted in filters:
+        if isinstance(wanted, list):
+            conditions.append(_is_among(selection, field, wanted, None))
+        elif not wanted.missing:
+            conditions.append(_is_within(selection, field, wanted))
+        elif field.name == "linked_to":
+            selection.require(f"NOT {LINKS.exist()}")
+        else:
+            conditions.append(f"{field.value} IS NULL")
+    if under:
+        top = resolve_ref(selection.conn, under)
+        companies = selection.bind([top, *_below(selection, top)], "bigint[]")
+        conditions.append(f"x.business_id = ANY({companies})")
+        if all(field.name not in ("link_status", "end_date") for field, _ in filters):
+            conditions.append("x.status <> 'former'")
+    links = Rows(LINKS.table, " AND ".join([LINKS.condition, *conditions]))
+    if conditions:
+        selection.require(links.exist())
+    return links
+
+
+def _below(selection: Selection, company: int) -> list[int]:
+    top = selection.bind(company, "bigint")
     below = selection.rows(
         f"""
         WITH RECURSIVE below (id) AS (
@@ -92,7 +126,7 @@ def apply_under(selection: Selection, ref: str) -> None:
         SELECT id FROM below
         """
     )
-    selection.require(selection.among([number for (number,) in below]))
+    return [number for (number,) in below]
 
 
 def _is_among(
@@ -114,8 +148,8 @@ def _is_within(selection: Selection, field: SearchField, bounds: Bounds) -> str:
     for operator, end in ((">=", bounds.min), ("<=", bounds.max)):
         if end is None:
             continue
-        if field.name == "parent":
-            raise InputError("A parent has no range. Give a list of refs, or use under.")
+        if field.name in COMPANY_FIELDS:
+            raise InputError(f"{field.name} has no range. Give a list of refs, or use under.")
         operand = _operand(selection, field, _parsed(field, end, is_end=operator == "<="))
         conditions.append(f"{field.comparable(field.value)} {operator} {operand}")
     return " AND ".join(conditions)
@@ -130,11 +164,19 @@ def _meant(selection: Selection, field: SearchField, given: Scalar) -> object:
     """Return the stored form of one allowed value."""
     text = _text(field, given)
     match field.name:
-        case "parent":
+        case "parent" | "linked_to":
             return resolve_ref(selection.conn, text)
         case "dataset":
             return find_dataset(selection.conn, text)
-        case "domain":
+        case "relationship_type":
+            return link_word(field.name, text, get_args(LinkType))
+        case "link_status":
+            return link_word(field.name, text, get_args(LinkStatus))
+        case "linkedin_url":
+            return linkedin_key(text) or text
+        case "github":
+            return github_user(text) or text
+        case "domain" | "company_domain":
             return registrable_domain(text) or text.lower()
         case "entity_type" if text.lower() not in ENTITY_TYPES:
             raise unknown("entity_type", text, ENTITY_TYPES)

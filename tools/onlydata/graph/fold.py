@@ -6,6 +6,7 @@ from typing import Any
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
 from onlydata.graph.businesses import NO_PARENT, Business
 from onlydata.graph.clusters import Cluster
+from onlydata.graph.drafts import DraftsOf, Folded, R
 from onlydata.graph.records import Rank, Record
 from onlydata.graph.site_keys import set_match_keys
 from onlydata.identity.claims import Claim
@@ -23,13 +24,13 @@ def speaking_records(cluster: Cluster, domain: str | None) -> list[Record]:
         for record in cluster.records
         if record.speaks and (record.about_domain is None or record.about_domain == domain)
     ]
-    if not any(Rank.FINDING <= record.rank <= Rank.IMPORT for record in records):
+    if not any(Rank.RULE < record.rank <= Rank.IMPORT for record in records):
         records += [_known_as(r) for r in records if r.extra and r.rank >= Rank.EDIT][:1]
     return records
 
 
 def _known_as(edit: Record) -> Record:
-    """An entity that only edits still support keeps the name and site it had when last edited."""
+    """An entity that only edits still support keeps what it was known by when last edited."""
     known = (edit.extra or {}).get("known_as", {})
     record = Record(edit.source, edit.key, 0, edit.entity_id, edit.dataset, fields=known)
     record.run_id, record.created_at = edit.run_id, edit.created_at
@@ -88,15 +89,38 @@ def fold(cluster: Cluster, domain: str | None = None) -> Business:
     row.stated_type = values.get("entity_type")
     if "parent" in values:
         row.stated_parent_id = values["parent"] or NO_PARENT
+    _fold_claims(cluster, records, row)
+    fold_naming(cluster, records, row, row.site_domain if row.claim_weights else None)
+    return row
+
+
+def fold_naming(
+    cluster: Cluster, records: Sequence[Record], row: Folded, domain: str | None = None
+) -> None:
+    """Give an active row of any kind its source ids, and what its slug and search go by."""
+    name = row.attributes["name"]
     source_ids = [id_ for record in records for id_ in record.fields.get("source_ids", ())]
     row.source_ids = list(dict.fromkeys(source_ids)) or None
-    _fold_claims(cluster, records, row)
     row.slug_base = slug_base(name)
     named = [record for record in records if record.fields.get("name") == name] or records
     row.named_by = min(map(cluster.age, named))
-    claimed = row.site_domain if row.claim_weights else None
-    row.name_words = sorted(set(search_words(name, claimed)))
-    return row
+    row.name_words = sorted(set(search_words(name, domain)))
+
+
+def draft_cluster(drafts: DraftsOf[R], cluster: Cluster, survivor: R) -> None:
+    drafts.wanted[cluster.root] = survivor
+    if len(cluster.members) > 1:
+        # A loser keeps only its name, for the history of merges.
+        names = {r.entity_id: r.fields["name"] for r in cluster.records if r.fields.get("name")}
+        for loser in cluster.members[1:]:
+            drafts.wanted[loser] = drafts.shape.row(
+                loser,
+                merged_into_id=survivor.id if survivor.is_active else None,
+                attributes={"name": names[loser]} if loser in names else {},
+            )
+    for member in cluster.members:
+        if stored := drafts.stored.get(member):
+            drafts.wanted[member].suffixed_slugs = stored.suffixed_slugs
 
 
 def _last_site(records: Sequence[Record]) -> str | None:

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from onlydata.errors import InputError
 from onlydata.graph.entities import short_entities
 from onlydata.graph.pages import Omittable, Page, cut_page
-from onlydata.graph.search_fields import SearchField, is_member
+from onlydata.graph.search_fields import COMPANY_FIELDS, SearchField, is_member
 from onlydata.graph.selection import Keyset, Selection
 
 
@@ -45,7 +45,7 @@ def count_groups(
     )
     shown, next_cursor = cut_page(rows, limit, scope, lambda row: row[2])
     groups = [Group(value=value, count=count) for value, count, *_ in shown]
-    if field.name == "parent":
+    if field.name in COMPANY_FIELDS:
         parents = short_entities(selection.conn, [row[0] for row in shown if row[0]])
         for group in groups:
             if isinstance(group.value, int):
@@ -56,12 +56,14 @@ def count_groups(
 
 def _spellings(selection: Selection, field: SearchField) -> str:
     joined = f"LEFT JOIN {field.rows.table} ON {field.rows.condition}" if field.rows else ""
-    source, value = f"od_businesses b {joined} WHERE {selection.where}", field.value
+    source, value = f"{selection.table} b {joined} WHERE {selection.where}", field.value
     if field.name == "sector":
         # One entity can have the same sector from several sources, datasets or spellings.
         once = f"SELECT min({value}) AS sector FROM {source} GROUP BY b.id, lower({value})"
         source, value = f"({once}) held", "sector"
-    return f"SELECT {value} AS value, count(*) FROM {source} GROUP BY 1"
+    # A person with two links of one type is counted once.
+    counted = "DISTINCT b.id" if selection.kind == "person" else "*"
+    return f"SELECT {value} AS value, count({counted}) FROM {source} GROUP BY 1"
 
 
 def _order(field: SearchField, sort: str) -> Keyset:

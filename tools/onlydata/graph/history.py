@@ -7,8 +7,8 @@ from psycopg.rows import dict_row
 from pydantic import BaseModel
 
 from onlydata.graph.activity import Change, latest_changes
-from onlydata.graph.entities import ShortEntity
-from onlydata.graph.ids import public_id
+from onlydata.graph.entities import ShortEntity, kind_of
+from onlydata.graph.ids import Kind, entity_id, public_id
 from onlydata.graph.pages import DEFAULT_LIMIT, MAX_LIMIT, Omittable
 from onlydata.store.database import Connection
 
@@ -19,7 +19,7 @@ _SIDE = """
 """
 _MERGES = f"""
     WITH cluster (ids) AS (
-        SELECT ARRAY(SELECT id FROM od_businesses WHERE merged_into_id = %(id)s) || %(id)s::bigint
+        SELECT ARRAY(SELECT id FROM od_entities WHERE merged_into_id = %(id)s) || %(id)s::bigint
     ), merges AS (
         SELECT m.* FROM cluster, od_merge_audit m WHERE winner_id = ANY(ids)
         UNION
@@ -58,6 +58,7 @@ def entity_history(conn: Connection, entity: int) -> History:
     changes = latest_changes(conn, entity, DEFAULT_LIMIT + 1)
     rows = conn.cursor(row_factory=dict_row)
     merges = rows.execute(_MERGES, {"id": entity, "most": MAX_LIMIT + 1}).fetchall()
+    kind = kind_of(conn, entity)
     notes = []
     if len(changes) > DEFAULT_LIMIT:
         notes.append("Older changes are left out: list_changes with this ref has them all.")
@@ -65,14 +66,14 @@ def entity_history(conn: Connection, entity: int) -> History:
         notes.append(f"Only the latest {MAX_LIMIT} merges are shown.")
     return History(
         changes=changes[:DEFAULT_LIMIT],
-        merges=[_merge(row) for row in merges[:MAX_LIMIT]],
+        merges=[_merge(row, kind) for row in merges[:MAX_LIMIT]],
         note=" ".join(notes) or None,
     )
 
 
-def _merge(row: dict[str, Any]) -> MergeView:
+def _merge(row: dict[str, Any], kind: Kind) -> MergeView:
     winner, loser = (
-        ShortEntity(id=public_id("co", row[f"{side}_id"]), **row[side] or {})
+        ShortEntity(id=entity_id(kind, row[f"{side}_id"]), kind=kind, **row[side] or {})
         for side in ("winner", "loser")
     )
     return MergeView(

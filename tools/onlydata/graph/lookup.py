@@ -4,14 +4,18 @@ from collections.abc import Collection
 from typing import Literal, get_args
 
 from onlydata.graph.catalog import unknown
-from onlydata.graph.entities import Entity, load_entities
+from onlydata.graph.entities import Entity, load_entities, team_of
 from onlydata.graph.history import History, entity_history
+from onlydata.graph.ids import Kind
 from onlydata.graph.pages import Omittable
 from onlydata.graph.provenance import Provenance, value_sources
 from onlydata.graph.refs import resolve_ref
 from onlydata.store.database import Connection
 
 Include = Literal["sources", "history"]
+
+# Search with `linked_to` pages through a larger team.
+_TEAM_SHOWN = 50
 
 
 class EntityDetail(Entity):
@@ -21,11 +25,15 @@ class EntityDetail(Entity):
     history: Omittable[History] = None
 
 
-def get_entity(conn: Connection, ref: str, include: Collection[str] = ()) -> EntityDetail:
+def get_entity(
+    conn: Connection, ref: str, include: Collection[str] = (), *, kind: Kind | None = None
+) -> EntityDetail:
     if wrong := set(include) - set(get_args(Include)):
         raise unknown("include", min(wrong), get_args(Include))
-    number = resolve_ref(conn, ref)
+    number = resolve_ref(conn, ref, kind)
     [entity] = load_entities(conn, [number])
+    if entity.kind == "company":
+        entity.links = team_of(conn, number, _TEAM_SHOWN) or None
     provenance = value_sources(conn, number)
     names = {field: value.source for field, value in provenance.values.items()}
     return EntityDetail(

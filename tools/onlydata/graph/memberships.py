@@ -54,11 +54,16 @@ def deciding_own_fields(cluster: Cluster, records: list[Record]) -> dict[str, Re
 
 
 def fold_memberships(
-    cluster: Cluster, domain: str | None, rules: Mapping[str, SectorRules]
+    cluster: Cluster, domain: str | None, rules: Mapping[str, SectorRules] | None
 ) -> Memberships:
+    """With no rules there are no sectors, as for people."""
     memberships: Memberships = {}
     for dataset, records in dataset_records(cluster, domain).items():
-        membership = _fold_sectors(cluster, records, domain, rules[dataset])
+        membership = (
+            Membership()
+            if rules is None
+            else _fold_sectors(cluster, records, domain, rules[dataset])
+        )
         for name, record in deciding_own_fields(cluster, records).items():
             if record.dataset_fields and record.dataset_fields[name] is not None:
                 membership.row_data[name] = record.dataset_fields[name]

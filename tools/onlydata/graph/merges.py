@@ -57,7 +57,7 @@ def connected_edges(conn: Connection, entity_ids: Collection[int]) -> dict[int, 
 def survivors(conn: Connection, entity_ids: Collection[int]) -> dict[int, int]:
     """Map each entity to the active one that it is part of. Removed and undone ones are absent."""
     rows = conn.execute(
-        """SELECT id, coalesce(merged_into_id, id) FROM od_businesses
+        """SELECT id, coalesce(merged_into_id, id) FROM od_entities
            WHERE id = ANY(%b::bigint[]) AND (is_active OR merged_into_id IS NOT NULL)""",
         [list(entity_ids)],
     )

@@ -1,7 +1,7 @@
-"""Walking the graph from one node: parents, children, datasets and sectors."""
+"""Walking the graph from one node: parents, children, team links, datasets and sectors."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel
@@ -15,18 +15,26 @@ from onlydata.graph.catalog import (
     unknown,
 )
 from onlydata.graph.entities import ShortEntity, short_entities
-from onlydata.graph.ids import public_id
 from onlydata.graph.pages import DEFAULT_LIMIT, MAX_LIMIT, Omittable, check_limit
 from onlydata.graph.refs import resolve_ref
 from onlydata.store.database import Connection
 
 MAX_DEPTH = 5
 
-Via = Literal["parents", "children", "datasets", "sectors"]
+Via = Literal["parents", "children", "people", "companies", "datasets", "sectors"]
 
-_SINGULAR = {"parent": "parents", "child": "children", "dataset": "datasets", "sector": "sectors"}
+_SINGULAR = {
+    "parent": "parents",
+    "child": "children",
+    "person": "people",
+    "team": "people",
+    "company": "companies",
+    "dataset": "datasets",
+    "sector": "sectors",
+}
 
-# Each query selects the id, dataset and sector of the nodes next to the node `here`.
+# Each query selects the id, dataset and sector of the nodes next to the node `here`, and then
+# the type and status of a team link.
 _ENTITY_STEPS = {
     "parents": """
         SELECT parent_business_id, NULL, NULL FROM od_businesses
@@ -34,6 +42,14 @@ _ENTITY_STEPS = {
     """,
     "children": """
         SELECT id, NULL, NULL FROM od_businesses WHERE parent_business_id = here.id ORDER BY id + 0
+    """,
+    "people": """
+        SELECT person_id, NULL, NULL, relationship_type, status FROM od_team_links
+        WHERE business_id = here.id ORDER BY status = 'former', display_order, person_id
+    """,
+    "companies": """
+        SELECT business_id, NULL, NULL, relationship_type, status FROM od_team_links
+        WHERE person_id = here.id ORDER BY NOT is_primary, business_id
     """,
     "datasets": """
         SELECT 0, dataset, NULL FROM od_custom_rows WHERE entity_id = here.id ORDER BY dataset
@@ -62,11 +78,13 @@ class ListNode(BaseModel):
 
 
 class Edge(BaseModel):
-    """The target is the source's parent, dataset or sector."""
+    """The target is the source's parent, dataset or sector, or the company whose team it is on."""
 
     source: str
     target: str
-    relation: Literal["parent", "dataset", "sector"]
+    relation: Literal["parent", "team", "dataset", "sector"]
+    relationship_type: Omittable[str] = None
+    status: Omittable[str] = None
 
 
 class Neighborhood(BaseModel):
@@ -88,9 +106,7 @@ class _Node(NamedTuple):
         return "entity" if self.number else "sector" if self.sector else "dataset"
 
     @property
-    def id(self) -> str:
-        if self.number:
-            return public_id("co", self.number)
+    def list_id(self) -> str:
         return f"sector:{self.dataset}/{self.sector}" if self.sector else f"dataset:{self.dataset}"
 
 
@@ -99,6 +115,7 @@ class _Step(NamedTuple):
     turn: int
     reached: _Node
     edge: tuple[_Node, _Node]
+    link: Sequence[str] = ()
 
 
 def neighbors(
@@ -116,7 +133,7 @@ def neighbors(
     ways = _ways(via)
     frontier = [_start(conn, ref)]
     nodes = dict.fromkeys(frontier)
-    edges: dict[tuple[_Node, _Node], None] = {}
+    edges: dict[tuple[_Node, _Node], Sequence[str]] = {}
     truncated = False
     for _ in range(depth):
         # Each sort of neighbour takes turns, so that many children do not crowd out one dataset.
@@ -129,16 +146,17 @@ def neighbors(
                     continue
                 nodes[step.reached] = None
                 frontier.append(step.reached)
-            edges[step.edge] = None
+            edges[step.edge] = step.link
         if truncated:
             break
     note = (
         f"Cut short at {limit} nodes. Raise the limit (to {MAX_LIMIT} at most), narrow via,"
         " or page through search with under, dataset or sector."
     )
+    shown = dict(zip(nodes, _described(conn, list(nodes)), strict=True))
     return Neighborhood(
-        nodes=_described(conn, list(nodes)),
-        edges=[_edge(source, target) for source, target in edges],
+        nodes=list(shown.values()),
+        edges=[_edge(shown[one], shown[other], link) for (one, other), link in edges.items()],
         truncated=truncated,
         note=note if truncated else None,
     )
@@ -160,7 +178,7 @@ def _start(conn: Connection, ref: str) -> _Node:
         dataset, _, sector = name.partition("/")
         meant = find_sectors(conn, [sector], find_dataset(conn, dataset))
         return _Node(0, *next((pair for pair in meant if pair[1] == sector), meant[0]))
-    return _Node(resolve_ref(conn, ref))
+    return _Node(resolve_ref(conn, ref, None))
 
 
 def _steps(conn: Connection, frontier: list[_Node], ways: set[str], most: int) -> Iterator[_Step]:
@@ -169,7 +187,8 @@ def _steps(conn: Connection, frontier: list[_Node], ways: set[str], most: int) -
         by_kind[node.kind].append(node)
     for way, query in _ENTITY_STEPS.items():
         if way in ways:
-            yield from _follow(conn, query, by_kind["entity"], most, inward=way == "children")
+            inward = way in ("children", "people")
+            yield from _follow(conn, query, by_kind["entity"], most, inward=inward)
     if "sectors" in ways:
         yield from _follow(conn, _SECTOR_MEMBERS, by_kind["sector"], most, inward=True)
         for dataset in by_kind["dataset"]:
@@ -197,14 +216,20 @@ def _follow(
     )
     turns: dict[int, int] = defaultdict(int)
     for n, *columns in rows:
-        here, there = nodes[n - 1], _Node(*columns)
-        yield _Step(turns[n], there, (there, here) if inward else (here, there))
+        here, there = nodes[n - 1], _Node(*columns[:3])
+        yield _Step(turns[n], there, (there, here) if inward else (here, there), columns[3:])
         turns[n] += 1
 
 
-def _edge(source: _Node, target: _Node) -> Edge:
-    kind = target.kind
-    return Edge(source=source.id, target=target.id, relation="parent" if kind == "entity" else kind)
+def _edge(
+    source: ShortEntity | ListNode, target: ShortEntity | ListNode, link: Sequence[str]
+) -> Edge:
+    edge = Edge(source=source.id, target=target.id, relation="parent")
+    if link:
+        edge.relation, (edge.relationship_type, edge.status) = "team", link
+    elif isinstance(target, ListNode):
+        edge.relation = target.kind
+    return edge
 
 
 def _described(conn: Connection, nodes: list[_Node]) -> list[ShortEntity | ListNode]:
@@ -213,6 +238,6 @@ def _described(conn: Connection, nodes: list[_Node]) -> list[ShortEntity | ListN
     return [
         entities[node.number]
         if (kind := node.kind) == "entity"
-        else ListNode(id=node.id, kind=kind, name=node.sector or titles[str(node.dataset)])
+        else ListNode(id=node.list_id, kind=kind, name=node.sector or titles[str(node.dataset)])
         for node in nodes
     ]

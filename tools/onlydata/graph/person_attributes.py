@@ -1,6 +1,10 @@
 """What records can say of a person and of their links to companies."""
 
+import re
+from collections.abc import Sequence
 from typing import Literal
+
+from onlydata.errors import InputError
 
 # Name to SQL type. Each is a column of `od_profiles`. No email or phone is among them.
 PERSON_ATTRIBUTES: dict[str, str] = {
@@ -43,3 +47,14 @@ LINK_FIELDS = {
 }
 
 PERSON_FIELDS = ("id", "slug", "first_name", "last_name", *PERSON_ATTRIBUTES, *LINK_FIELDS)
+
+_BETWEEN_WORDS = re.compile(r"[\W_]")
+
+
+def link_word(field: str, typed: str, allowed: Sequence[str]) -> str:
+    """Read `Co-Founder` as cofounder, and `On leave` as on_leave."""
+    key = _BETWEEN_WORDS.sub("", typed.lower()).replace("adviser", "advisor")
+    for word in allowed:
+        if word.replace("_", "") == key:
+            return word
+    raise InputError(f"{field} cannot be {typed[:60]!r}. Use one of: {', '.join(allowed)}.")

@@ -6,11 +6,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
-from onlydata.graph.clusters import load_clusters
+from onlydata.graph.clusters import Cluster, load_clusters
+from onlydata.graph.entities import kind_of
 from onlydata.graph.fold import deciding_records, shared_fields, site_records, speaking_records
 from onlydata.graph.ids import entity_id, public_id
 from onlydata.graph.memberships import dataset_records, deciding_own_fields
 from onlydata.graph.pages import Omittable
+from onlydata.graph.persons import person_values
 from onlydata.graph.records import Rank, Record
 from onlydata.store.database import Connection
 
@@ -19,7 +21,7 @@ _MOST_RECORDS = 50
 
 class ValueSource(BaseModel):
     source: str
-    # import, edit, finding, rule, model, owner or placeholder.
+    # owner, edit, import, finding, team_page, linkedin, rule, model or placeholder.
     kind: str
     run: str
     at: Omittable[datetime] = None
@@ -46,11 +48,30 @@ class Provenance(BaseModel):
 
 def value_sources(conn: Connection, entity: int) -> Provenance:
     [cluster] = load_clusters(conn, [entity])
-    [(domain, site_domain, has_parent)] = conn.execute(
-        """SELECT domain, site_domain, parent_business_id IS NOT NULL FROM od_businesses
-           WHERE id = %s""",
-        [cluster.root],
+    if kind_of(conn, entity) == "person":
+        domain, origins = None, person_values(cluster, speaking_records(cluster, None))
+    else:
+        [(domain, site_domain, has_parent)] = conn.execute(
+            """SELECT domain, site_domain, parent_business_id IS NOT NULL FROM od_businesses
+               WHERE id = %s""",
+            [cluster.root],
+        )
+        origins = _business_origins(cluster, domain, site_domain if has_parent else None)
+    for dataset, listed in dataset_records(cluster, domain).items():
+        for name, record in deciding_own_fields(cluster, listed).items():
+            origins[f"{dataset}.{name}"] = record
+        if sectored := next((record for record in listed if record.sectors), None):
+            origins[f"{dataset}.sector"] = sectored
+    return Provenance(
+        values={name: _source(record) for name, record in origins.items()},
+        records=[_view(record) for record in cluster.records[:_MOST_RECORDS]],
+        total_records=len(cluster.records),
     )
+
+
+def _business_origins(
+    cluster: Cluster, domain: str | None, parents_domain: str | None
+) -> dict[str, Record]:
     records = speaking_records(cluster, domain)
     origins = {
         name: record
@@ -64,18 +85,9 @@ def value_sources(conn: Connection, entity: int) -> Provenance:
     for record in site_records(cluster, records):
         if record.claim and record.site_domain == domain:
             origins.setdefault("domain", record)
-        elif has_parent and record.site_domain == site_domain:
+        elif parents_domain and record.site_domain == parents_domain:
             origins.setdefault("parent", record)
-    for dataset, listed in dataset_records(cluster, domain).items():
-        for name, record in deciding_own_fields(cluster, listed).items():
-            origins[f"{dataset}.{name}"] = record
-        if sectored := next((record for record in listed if record.sectors), None):
-            origins[f"{dataset}.sector"] = sectored
-    return Provenance(
-        values={name: _source(record) for name, record in origins.items()},
-        records=[_view(record) for record in cluster.records[:_MOST_RECORDS]],
-        total_records=len(cluster.records),
-    )
+    return origins
 
 
 def _source(record: Record) -> ValueSource:
@@ -88,13 +100,19 @@ def _source(record: Record) -> ValueSource:
     )
 
 
+def _with_public_id(values: dict[str, Any], name: str) -> dict[str, Any]:
+    return values | ({name: entity_id("company", values[name])} if values.get(name) else {})
+
+
 def _view(record: Record) -> RecordView:
-    parent = record.fields.get("parent")
+    fields = _with_public_id(record.fields, "parent")
+    if "links" in fields:
+        fields["links"] = [_with_public_id(link, "company") for link in fields["links"]]
     return RecordView(
         **_source(record).model_dump(),
         action=record.action,
         dataset=record.dataset,
-        fields=record.fields | ({"parent": entity_id("company", parent)} if parent else {}),
+        fields=fields,
         sectors=record.sectors,
         dataset_fields=record.dataset_fields,
         extra={k: v for k, v in (record.extra or {}).items() if k != "known_as"} or None,

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from onlydata.graph.ids import Kind
 from onlydata.graph.selection import Selection
 from onlydata.graph.text_search import TextMatch, first_matches, printable, read_text
 from onlydata.identity.names import (
@@ -42,7 +43,8 @@ def rank(selection: Selection, match: TextMatch) -> Ranking:
     # The slug's base is the one indexed column that sorts as names do.
     leading = f"""
         b.id = ANY(ARRAY(
-            SELECT id FROM od_businesses WHERE slug_base >= {selection.bind(slug_base(match.text))}
+            SELECT id FROM {selection.table}
+            WHERE slug_base >= {selection.bind(slug_base(match.text))}
             ORDER BY slug_base, id LIMIT {RANKED}))
     """
     named = _first(selection, f"{match.is_ref(selection)} OR {match.in_name(selection)}")
@@ -60,9 +62,9 @@ def rank(selection: Selection, match: TextMatch) -> Ranking:
     return Ranking(sorted(hits), is_complete)
 
 
-def names_alike(conn: Connection, text: str) -> list[int]:
+def names_alike(conn: Connection, text: str, kind: Kind = "company") -> list[int]:
     """Return the entities whose names are like a text, best first."""
-    hits = rank(Selection(conn), read_text(conn, printable(text))).hits
+    hits = rank(Selection(conn, kind=kind), read_text(conn, printable(text), kind=kind)).hits
     return [hit.id for hit in hits if not _DESCRIBED <= -hit.cost < _NEAR]
 
 

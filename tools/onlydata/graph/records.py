@@ -18,9 +18,13 @@ class Rank(IntEnum):
 
     MODEL = 10
     RULE = 20
+    # These two are people whom a curator has accepted from that source.
+    LINKEDIN = 24
+    TEAM_PAGE = 27
     FINDING = 30
     IMPORT = 40
     EDIT = 50
+    # The person whose profile it is.
     OWNER = 60
 
 
@@ -133,7 +137,9 @@ def current_versions(records: Iterable[Record]) -> list[Record]:
     return list({r.slot: r for r in records if r.retired_by is None}.values())
 
 
-def stated_rows(conn: Connection, source: str, dataset: str | None) -> list[tuple[str, int, str]]:
+def stated_rows(
+    conn: Connection, source: str, dataset: str | None, kind: str = "company"
+) -> list[tuple[str, int, str]]:
     """The key, birth entity and name or site of each row that the source now gives the dataset."""
     return conn.execute(
         """SELECT key, entity_id, label FROM (
@@ -141,9 +147,10 @@ def stated_rows(conn: Connection, source: str, dataset: str | None) -> list[tupl
                       coalesce(fields ->> 'name', fields ->> 'website_raw') AS label
                FROM od_source_records
                WHERE source = %s AND dataset IS NOT DISTINCT FROM %s AND retired_by IS NULL
+                 AND kind = %s
                ORDER BY key, entity_id, id DESC) newest
            WHERE action = 'state' ORDER BY id""",
-        [source, dataset],
+        [source, dataset, kind],
     ).fetchall()
 
 

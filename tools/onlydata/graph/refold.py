@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from itertools import islice
 
-from onlydata.graph.businesses import Business, Drafts
+from onlydata.graph.businesses import Drafts
 from onlydata.graph.change_log import log_changes
 from onlydata.graph.clusters import Cluster, load_clusters
 from onlydata.graph.duplicate_reviews import refresh_duplicate_reviews
-from onlydata.graph.fold import fold
+from onlydata.graph.entities import people_among
+from onlydata.graph.fold import draft_cluster, fold
 from onlydata.graph.inclusion import update_included
 from onlydata.graph.memberships import (
     Memberships,
@@ -15,11 +16,14 @@ from onlydata.graph.memberships import (
     stored_memberships,
     write_memberships,
 )
+from onlydata.graph.refold_people import refold_people
 from onlydata.graph.runs import lock_graph
 from onlydata.graph.sector_reviews import refresh_sector_reviews
 from onlydata.graph.sectors import load_sector_rules
 from onlydata.graph.settle import settle
 from onlydata.graph.slugs import assign_slugs, keep_old_slugs
+from onlydata.graph.team_links import move_unrecorded_links, people_of
+from onlydata.graph.tiers import assign_tiers
 from onlydata.store.database import Connection
 
 BATCH_SIZE = 5000
@@ -66,13 +70,31 @@ def _refold_all(conn: Connection, run_id: int, entity_ids: Collection[int]) -> s
 def _refold_batch(
     conn: Connection, run_id: int, entity_ids: Collection[int]
 ) -> tuple[set[int], set[int]]:
-    """Returns the entities that were folded or changed, and those that changed."""
+    """Returns the companies that were folded or changed, and the entities that changed."""
     clusters = load_clusters(conn, entity_ids)
+    # Someone who is not stored yet is known as a person by their records.
+    people = people_among(conn, [cluster.root for cluster in clusters])
+    people.update(c.root for c in clusters for record in c.records if record.kind == "person")
+    companies = [cluster for cluster in clusters if cluster.root not in people]
+    clusters = [cluster for cluster in clusters if cluster.root in people]
+    touched, changed = _refold_companies(conn, run_id, companies) if companies else (set(), set())
+    if companies and (staff := people_of(conn, touched)):
+        clusters += load_clusters(conn, staff - {m for each in clusters for m in each.members})
+    if clusters:
+        changed |= refold_people(conn, run_id, clusters)
+    if companies:
+        move_unrecorded_links(conn, touched)
+    return touched, changed
+
+
+def _refold_companies(
+    conn: Connection, run_id: int, clusters: list[Cluster]
+) -> tuple[set[int], set[int]]:
     members = [member for cluster in clusters for member in cluster.members]
     drafts = Drafts(conn)
     drafts.pull("id = ANY(%(ids)b::bigint[])", {"ids": members})
     for cluster in clusters:
-        _draft_cluster(drafts, cluster)
+        draft_cluster(drafts, cluster, fold(cluster))
     settle(drafts)
     clusters += _clusters_with_another_domain(drafts, set(members))
     _apply_domain_bound_values(drafts, clusters)
@@ -81,6 +103,7 @@ def _refold_batch(
     known = [m for cluster in clusters for m in cluster.members if m in drafts.stored]
     stored = stored_memberships(conn, known)
     wanted = _fold_memberships(drafts, clusters)
+    assign_tiers(drafts, clusters, wanted)
     drafts.write()
     keep_old_slugs(drafts)
     write_memberships(conn, stored, wanted)
@@ -99,22 +122,6 @@ def _refold_batch(
     for dataset in sorted(asking):
         refresh_sector_reviews(conn, run_id, dataset)
     return changed.union(members), changed
-
-
-def _draft_cluster(drafts: Drafts, cluster: Cluster) -> None:
-    survivor = drafts.wanted[cluster.root] = fold(cluster)
-    if len(cluster.members) > 1:
-        # A loser keeps only its name, for the history of merges.
-        names = {r.entity_id: r.fields["name"] for r in cluster.records if r.fields.get("name")}
-        for loser in cluster.members[1:]:
-            drafts.wanted[loser] = Business(
-                loser,
-                merged_into_id=survivor.id if survivor.is_active else None,
-                attributes={"name": names[loser]} if loser in names else {},
-            )
-    for member in cluster.members:
-        if stored := drafts.stored.get(member):
-            drafts.wanted[member].suffixed_slugs = stored.suffixed_slugs
 
 
 def _clusters_with_another_domain(drafts: Drafts, folded: set[int]) -> list[Cluster]:
@@ -146,17 +153,13 @@ def _fold_memberships(drafts: Drafts, clusters: list[Cluster]) -> Memberships:
 
 
 def _write_profiles(conn: Connection, entity_ids: Collection[int]) -> None:
-    """Keep one public profile for each active business, and no team link to any other."""
+    """Keep one public profile for each active business."""
     conn.execute(
-        """WITH b AS (SELECT id, is_active, merged_into_id, name, slug,
+        """WITH b AS (SELECT id, is_active, name, slug,
                              CASE WHEN char_length(description) <= 140 THEN description
                                   ELSE left(description, 139) || '…' END AS headline
                       FROM od_businesses WHERE id = ANY(%b::bigint[])),
-                gone AS (DELETE FROM od_profiles p USING b WHERE p.id = b.id AND NOT b.is_active),
-                moved AS (UPDATE od_team_links t SET business_id = b.merged_into_id FROM b
-                          WHERE t.business_id = b.id AND b.merged_into_id IS NOT NULL),
-                cut AS (DELETE FROM od_team_links t USING b WHERE t.business_id = b.id
-                        AND NOT b.is_active AND b.merged_into_id IS NULL)
+                gone AS (DELETE FROM od_profiles p USING b WHERE p.id = b.id AND NOT b.is_active)
            INSERT INTO od_profiles AS p (id, kind, name, slug, headline)
            SELECT id, 'business', name, slug, headline FROM b WHERE is_active
            ON CONFLICT (id) DO UPDATE

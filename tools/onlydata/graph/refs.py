@@ -1,4 +1,7 @@
-"""From a ref (an id, a slug, a domain or a URL) to the entity that it names."""
+"""From a ref (an id, a slug, a domain, a URL or a LinkedIn URL) to the entity that it names.
+
+`kind` is the kind that is looked for, or None for either.
+"""
 
 import unicodedata
 from collections import defaultdict
@@ -6,9 +9,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from onlydata.errors import InputError, NotFoundError
-from onlydata.graph.entities import short_entities
-from onlydata.graph.ids import id_number, public_id
+from onlydata.graph.entities import TABLES, short_entities
+from onlydata.graph.ids import ENTITY_PREFIXES, Kind, id_number, public_id
 from onlydata.graph.ranking import names_alike
+from onlydata.identity.contacts import github_user, linkedin_key
 from onlydata.identity.domains import is_platform
 from onlydata.identity.sites import Site, parse_site
 from onlydata.store.database import Connection
@@ -18,10 +22,17 @@ _SUGGESTIONS = 5
 
 # Each look-up gives (key, entity id). `_look_up` follows merges from there.
 _BY_ID = "SELECT key, key::bigint FROM wanted"
-_BY_SLUG = "SELECT key, id FROM wanted JOIN od_businesses ON slug = key"
+_BY_SLUG = "SELECT key, id FROM wanted JOIN {table} ON slug = key"
 _BY_OLD_SLUG = (
-    "SELECT key, entity_id FROM wanted JOIN od_old_slugs ON slug = key AND kind = 'company'"
+    "SELECT key, entity_id FROM wanted JOIN od_old_slugs ON slug = key AND kind = '{kind}'"
 )
+_BY_LINKEDIN = """
+    SELECT key, id FROM wanted JOIN od_people ON linkedin_url = key AND linkedin_url IS NOT NULL
+"""
+_BY_ACCOUNT = """
+    SELECT key, p.id FROM wanted, LATERAL (
+        SELECT id FROM od_people WHERE match_keys IS NOT NULL AND match_keys @> ARRAY[key]) p
+"""
 _BY_DOMAIN = "SELECT key, id FROM wanted JOIN od_businesses ON domain = key"
 _BY_SITE_KEY = """
     SELECT key, r.entity_id FROM wanted,
@@ -40,38 +51,56 @@ class _Target(NamedTuple):
     is_active: bool
 
 
-def find_refs(conn: Connection, refs: Iterable[str]) -> dict[str, int]:
+def find_refs(
+    conn: Connection, refs: Iterable[str], kind: Kind | None = "company"
+) -> dict[str, int]:
     """Return the active entity of each ref that names exactly one."""
-    found = {ref: _active(targets) for ref, targets in _targets(conn, refs).items()}
+    found = {ref: _active(targets) for ref, targets in _targets(conn, refs, kind).items()}
     return {ref: ids[0] for ref, ids in found.items() if len(ids) == 1}
 
 
-def entities_named_by(conn: Connection, ref: str) -> list[int]:
+def entities_named_by(conn: Connection, ref: str, kind: Kind | None = "company") -> list[int]:
     """Return every active entity that a ref may mean. Several can share one web address."""
-    return _active(_targets(conn, [ref]).get(ref, set()))
+    return _active(_targets(conn, [ref], kind).get(ref, set()))
 
 
-def resolve_ref(conn: Connection, ref: str) -> int:
+def resolve_ref(conn: Connection, ref: str, kind: Kind | None = "company") -> int:
     """Return the active entity that a ref names, following merges."""
     if len(ref) > MAX_REF_LENGTH:
         raise InputError(f"A ref has at most {MAX_REF_LENGTH} characters. Give the entity's id.")
-    targets = _targets(conn, [ref]).get(ref, set())
+    targets = _targets(conn, [ref], kind).get(ref, set())
     active = _active(targets)
     if len(active) == 1:
         return active[0]
     if active:
         raise InputError(
-            f"{ref!r} is the website of {len(active)} entities: {_listed(conn, active)}."
-            " Give the id of the one you mean."
+            f"{ref!r} is the {'website' if '.' in ref else 'slug'} of {len(active)} entities:"
+            f" {_listed(conn, active)}. Give the id of the one you mean."
         )
     if targets:
         raise NotFoundError(_removal(conn, ref, [target.id for target in targets]))
-    alike = [] if id_number("co", ref) is not None else names_alike(conn, ref)
+    if kind and _targets(conn, [ref], None).get(ref):
+        raise NotFoundError(f"{ref!r} is not a {kind}. Give a {kind}'s id or slug.")
+    is_id = any(id_number(prefix, ref) is not None for prefix in ENTITY_PREFIXES.values())
+    alike = [] if is_id else [n for each in _kinds(kind) for n in names_alike(conn, ref, each)]
     advice = f"Did you mean {_listed(conn, alike)}?" if alike else "Use search to find it by name."
     raise NotFoundError(f"No entity has the id, slug, domain or URL {ref!r}. {advice}")
 
 
-def _targets(conn: Connection, refs: Iterable[str]) -> dict[str, set[_Target]]:
+def _kinds(kind: Kind | None) -> tuple[Kind, ...]:
+    return (kind,) if kind else ("company", "person")
+
+
+def _targets(conn: Connection, refs: Iterable[str], kind: Kind | None) -> dict[str, set[_Target]]:
+    refs = list(refs)
+    found: dict[str, set[_Target]] = defaultdict(set)
+    for each in _kinds(kind):
+        for ref, targets in _targets_of_kind(conn, refs, each).items():
+            found[ref] |= targets
+    return found
+
+
+def _targets_of_kind(conn: Connection, refs: Iterable[str], kind: Kind) -> dict[str, set[_Target]]:
     ids: dict[str, str] = {}
     sites: dict[str, Site] = {}
     slugs: dict[str, str] = {}
@@ -79,20 +108,31 @@ def _targets(conn: Connection, refs: Iterable[str]) -> dict[str, set[_Target]]:
         text = unicodedata.normalize("NFC", ref).strip()
         if not text.isprintable():
             continue
-        if (number := id_number("co", text)) is not None:
+        if (number := id_number(ENTITY_PREFIXES[kind], text)) is not None:
             ids[ref] = str(number)
         elif " " not in text and "." in text and (site := parse_site(text)):
             sites[ref] = site
         else:
             slugs[ref] = text.lower()
-    by_id = _look_up(conn, _BY_ID, ids.values())
-    by_slug = _look_up(conn, _BY_SLUG, slugs.values())
-    by_old_slug = _look_up(conn, _BY_OLD_SLUG, set(slugs.values()) - set(by_slug))
+    by_id = _look_up(conn, _BY_ID, ids.values(), kind)
+    by_slug = _look_up(conn, _BY_SLUG, slugs.values(), kind)
+    by_old_slug = _look_up(conn, _BY_OLD_SLUG, set(slugs.values()) - set(by_slug), kind)
     return {
         **{ref: by_id[key] for ref, key in ids.items()},
         **{ref: by_slug[key] or by_old_slug[key] for ref, key in slugs.items()},
-        **_site_targets(conn, sites),
+        **(_site_targets if kind == "company" else _account_targets)(conn, sites),
     }
+
+
+def _account_targets(conn: Connection, sites: dict[str, Site]) -> dict[str, set[_Target]]:
+    """A LinkedIn URL means whoever holds it or, failing that, whose records give it."""
+    urls = {ref: key for ref, site in sites.items() if (key := linkedin_key(site.url))}
+    accounts = {ref: f"linkedin_url {key}" for ref, key in urls.items()} | {
+        ref: f"github {user}" for ref, site in sites.items() if (user := github_user(site.url))
+    }
+    holders = _look_up(conn, _BY_LINKEDIN, urls.values(), "person")
+    givers = _look_up(conn, _BY_ACCOUNT, accounts.values(), "person")
+    return {ref: holders[urls.get(ref, "")] or givers[key] for ref, key in accounts.items()}
 
 
 def _site_targets(conn: Connection, sites: dict[str, Site]) -> dict[str, set[_Target]]:
@@ -118,15 +158,19 @@ def _is_bare(site: Site) -> bool:
     return site.url_key == f"{site.domain}/"
 
 
-def _look_up(conn: Connection, query: str, keys: Collection[str]) -> dict[str, set[_Target]]:
+def _look_up(
+    conn: Connection, query: str, keys: Collection[str], kind: Kind = "company"
+) -> dict[str, set[_Target]]:
     found: dict[str, set[_Target]] = defaultdict(set)
     if keys:
+        table = TABLES[kind]
         rows = conn.execute(
             f"""
             WITH wanted (key) AS (SELECT unnest(%s::text[]))
             SELECT DISTINCT hit.key, coalesce(b.merged_into_id, b.id),
                 b.is_active OR b.merged_into_id IS NOT NULL
-            FROM ({query}) hit (key, id) JOIN od_businesses b ON b.id = hit.id
+            FROM ({query.format(table=table, kind=kind)}) hit (key, id)
+            JOIN {table} b ON b.id = hit.id
             """,
             [list(keys)],
         )

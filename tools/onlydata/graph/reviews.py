@@ -77,7 +77,7 @@ def record_answer(
 def in_dataset_sql() -> str:
     """An SQL condition: the review is about the dataset, given once as a parameter, or a member."""
     return """%s IN (SELECT od_reviews.dataset UNION ALL
-                     SELECT r.dataset FROM od_businesses b
+                     SELECT r.dataset FROM od_entities b
                      JOIN od_custom_rows r ON r.entity_id = coalesce(b.merged_into_id, b.id)
                      WHERE b.id = ANY(od_reviews.entity_ids))"""
 

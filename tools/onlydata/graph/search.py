@@ -1,14 +1,15 @@
 """Search: text, meaning, filters, sorting and counting over the active entities."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from onlydata.errors import InputError
 from onlydata.graph.catalog import find_dataset
-from onlydata.graph.entities import ShortEntity, check_kind, short_entities
-from onlydata.graph.filters import Filter, apply_filter, apply_under
+from onlydata.graph.entities import ShortEntity, short_entities
+from onlydata.graph.filters import Filter, apply_filter, apply_link_filters, apply_under
 from onlydata.graph.groups import Group, count_groups
 from onlydata.graph.ids import Kind, public_id
 from onlydata.graph.pages import (
@@ -21,7 +22,7 @@ from onlydata.graph.pages import (
 )
 from onlydata.graph.ranking import Hit, rank
 from onlydata.graph.refs import entities_named_by, resolve_ref
-from onlydata.graph.search_fields import SearchField, find_field, is_member
+from onlydata.graph.search_fields import LINKS, SearchField, find_field, is_member
 from onlydata.graph.selection import Keyset, Selection
 from onlydata.graph.semantic import Neighbor, embedding_of, nearest
 from onlydata.graph.text_search import TextMatch, printable, read_text
@@ -52,9 +53,12 @@ class SearchQuery(BaseModel):
     filters: dict[str, Filter] = Field(
         {},
         description="Attribute, dataset field, domain, entity_type, parent, sector or dataset"
-        " to a list of values, {min?, max?} or {missing: true}.",
+        " to a list of values, {min?, max?} or {missing: true}. People also have"
+        " relationship_type, link_status, is_primary and linked_to (refs).",
     )
-    under: str | None = Field(None, description="A ref: only what is below it, at any depth.")
+    under: str | None = Field(
+        None, description="A ref: what is below it at any depth, or the people of it and of those."
+    )
     similar_to: str | None = Field(None, description="A ref: rank companies by likeness to it.")
     group_by: str | None = Field(None, description="A field to count by, instead of listing.")
     sort: str | None = Field(None, description="A field; -field descends.")
@@ -78,15 +82,15 @@ def search(conn: Connection, question: SearchQuery) -> SearchPage:
 
 class _Search:
     def __init__(self, conn: Connection, question: SearchQuery) -> None:
-        check_kind(question.kind)
         self._conn = conn
         self._question = question
         self._limit = check_limit(question.limit)
         self._cursor = question.cursor or None
         self._scope = _scope(question)
         self._dataset = find_dataset(conn, question.dataset) if question.dataset else None
-        self._selection = Selection(conn)
+        self._selection = Selection(conn, kind=question.kind)
         self._shown: dict[str, SearchField] = {}
+        self._links = LINKS
         self._notes: list[str] = []
 
     def answer(self) -> SearchPage:
@@ -118,18 +122,30 @@ class _Search:
         question, selection = self._question, self._selection
         if self._dataset:
             selection.require(is_member(selection, self._dataset))
-            self._field("sector")
+            if question.kind == "company":
+                self._field("sector")
         if question.sector:
             apply_filter(selection, self._field("sector"), [question.sector], self._dataset)
-        for name, wanted in question.filters.items():
-            apply_filter(selection, self._field(name), wanted, self._dataset)
-        if question.under:
+        filters = [(self._field(name), wanted) for name, wanted in question.filters.items()]
+        for field, wanted in filters:
+            if field.rows != LINKS:
+                apply_filter(selection, field, wanted, self._dataset)
+        on_links = [(field, wanted) for field, wanted in filters if field.rows == LINKS]
+        if question.kind == "person":
+            self._links = apply_link_filters(selection, on_links, question.under)
+            self._shown = {name: self._on_asked_links(field) for name, field in self._shown.items()}
+        elif question.under:
             apply_under(selection, question.under)
-            self._field("parent")
+        if question.under:
+            self._field("parent" if question.kind == "company" else "linked_to")
+
+    def _on_asked_links(self, field: SearchField) -> SearchField:
+        """Show, sort and count by the links that the question is about, not by any others."""
+        return replace(field, rows=self._links) if field.rows == LINKS else field
 
     def _field(self, name: str) -> SearchField:
         """Find a field, and have the short entities carry its value."""
-        field = find_field(self._selection, name, self._dataset)
+        field = self._on_asked_links(find_field(self._selection, name, self._dataset))
         self._shown[field.name] = field
         return field
 
@@ -137,7 +153,8 @@ class _Search:
         text = _text(self._question)
         if not text:
             return None
-        match = read_text(self._conn, text, entities_named_by(self._conn, text))
+        kind = self._question.kind
+        match = read_text(self._conn, text, entities_named_by(self._conn, text, kind), kind)
         if match.is_respelt:
             self._notes.append("No name holds these words, so names spelt alike are included.")
         self._field("description")
@@ -167,7 +184,7 @@ class _Search:
         keyset = self._keyset(self._question.sort or "slug")
         rows = selection.rows(
             f"""
-            SELECT b.id, {keyset.key} FROM od_businesses b
+            SELECT b.id, {keyset.key} FROM {selection.table} b
             WHERE {selection.where} AND {keyset.after(selection, self._scope, self._cursor)}
             ORDER BY {keyset.order} LIMIT {self._limit + 1}
             """
@@ -175,7 +192,7 @@ class _Search:
         shown, next_cursor = cut_page(rows, self._limit, self._scope, lambda row: row[1])
         total = len(rows)
         if next_cursor or self._cursor:
-            total = selection.count(f"SELECT FROM od_businesses b WHERE {selection.where}")
+            total = selection.count(f"SELECT FROM {selection.table} b WHERE {selection.where}")
         items = self._items([row[0] for row in shown])
         return Page(items=items, total=total, next_cursor=next_cursor)
 
@@ -205,7 +222,7 @@ class _Search:
         selection = self._selection
         return f"""
             WITH matches AS MATERIALIZED (
-                SELECT b.id FROM od_businesses b
+                SELECT b.id FROM {selection.table} b
                 WHERE {selection.where} AND {match.anywhere(selection)})
             SELECT id FROM matches b
         """
@@ -237,7 +254,7 @@ class _Search:
         rows = self._selection.rows(
             f"""
             SELECT {", ".join(["b.id", *(f"to_jsonb({value})" for value in values)])}
-            FROM od_businesses b WHERE {self._selection.among(ids)}
+            FROM {self._selection.table} b WHERE {self._selection.among(ids)}
             """
         )
         for number, *found in rows:
@@ -280,6 +297,8 @@ def _scope(question: SearchQuery) -> object:
 def _brief(name: str, value: Any) -> object:
     if name == "parent":
         return public_id("co", value)
+    if name == "linked_to":
+        return [public_id("co", number) for number in value]
     if name == "description" and len(value) > _SHOWN_LETTERS:
         return value[: _SHOWN_LETTERS - 1].rstrip() + "…"
     return value

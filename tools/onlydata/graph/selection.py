@@ -1,4 +1,4 @@
-"""The conditions and order of a query, built up piece by piece. `b` is `od_businesses`."""
+"""The conditions and order of a query, built up piece by piece. `b` is the entities' table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,19 @@ from typing import Any
 
 from psycopg.rows import dict_row
 
+from onlydata.graph.entities import TABLES
+from onlydata.graph.ids import Kind
 from onlydata.graph.pages import decode_cursor
 from onlydata.store.database import Connection
 
 
 class Selection:
-    def __init__(self, conn: Connection, condition: str = "b.is_active") -> None:
+    def __init__(
+        self, conn: Connection, condition: str = "b.is_active", *, kind: Kind = "company"
+    ) -> None:
         self.conn = conn
+        self.kind = kind
+        self.table = TABLES[kind]
         self._conditions = [condition]
         self._params: dict[str, object] = {}
 

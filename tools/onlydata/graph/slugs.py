@@ -1,4 +1,4 @@
-"""The one place that gives businesses their slugs.
+"""The one place that gives entities their slugs. Each kind has slugs of its own.
 
 The plain slug goes to the entity that has had the name longest. The others keep their suffix for
 as long as they can, and a new suffix is never a slug that once led to another entity.
@@ -6,11 +6,11 @@ as long as they can, and a new suffix is never a slug that once led to another e
 
 from collections.abc import Iterator
 
-from onlydata.graph.businesses import Business, Drafts
+from onlydata.graph.drafts import DraftsOf, R
 from onlydata.identity.slugs import slug_candidates
 
 
-def assign_slugs(drafts: Drafts) -> None:
+def assign_slugs(drafts: DraftsOf[R]) -> None:
     bases = _disturbed_bases(drafts)
     if not bases:
         return
@@ -29,7 +29,7 @@ def assign_slugs(drafts: Drafts) -> None:
     _give_new_suffixes(drafts, _return_to_own_suffixes(drafts, juniors, taken), taken)
 
 
-def keep_old_slugs(drafts: Drafts) -> None:
+def keep_old_slugs(drafts: DraftsOf[R]) -> None:
     """Let each slug that an entity gives up keep leading to it."""
     given_up = {
         stored.slug: stored.id
@@ -39,13 +39,13 @@ def keep_old_slugs(drafts: Drafts) -> None:
     if given_up:
         drafts.conn.execute(
             """INSERT INTO od_old_slugs (slug, kind, entity_id)
-               SELECT slug, 'company', id FROM unnest(%s::text[], %s::bigint[]) old (slug, id)
+               SELECT slug, %s, id FROM unnest(%s::text[], %s::bigint[]) old (slug, id)
                ON CONFLICT (slug, kind) DO UPDATE SET entity_id = excluded.entity_id""",
-            [list(given_up), list(given_up.values())],
+            [drafts.shape.kind, list(given_up), list(given_up.values())],
         )
 
 
-def _disturbed_bases(drafts: Drafts) -> set[str]:
+def _disturbed_bases(drafts: DraftsOf[R]) -> set[str]:
     bases: set[str | None] = set()
     for row in drafts.wanted.values():
         stored = drafts.stored.get(row.id)
@@ -58,7 +58,7 @@ def _disturbed_bases(drafts: Drafts) -> set[str]:
     return {base for base in bases if base}
 
 
-def _pull_namesakes(drafts: Drafts, bases: set[str]) -> None:
+def _pull_namesakes(drafts: DraftsOf[R], bases: set[str]) -> None:
     """Draft all who share a base, and extend `bases` by those of rows that must give way."""
     frontier = set(bases)
     while frontier:
@@ -71,13 +71,12 @@ def _pull_namesakes(drafts: Drafts, bases: set[str]) -> None:
         bases |= frontier
 
 
-def _return_to_own_suffixes(
-    drafts: Drafts, juniors: list[Business], taken: set[str]
-) -> list[Business]:
+def _return_to_own_suffixes(drafts: DraftsOf[R], juniors: list[R], taken: set[str]) -> list[R]:
     """Give each junior the first of its earlier suffixed slugs. Returns those who have none."""
     earlier = [slug for row in juniors for slug in row.suffixed_slugs or ()]
     rows = drafts.conn.execute(
-        "SELECT id, slug FROM od_businesses WHERE slug = ANY(%b::text[]) AND slug = slug_base",
+        f"""SELECT id, slug FROM {drafts.shape.view}
+            WHERE slug = ANY(%b::text[]) AND slug = slug_base""",
         [earlier],
     )
     taken.update(slug for id_, slug in rows if id_ not in drafts.wanted)
@@ -92,12 +91,12 @@ def _return_to_own_suffixes(
     return needy
 
 
-def _give_new_suffixes(drafts: Drafts, needy: list[Business], taken: set[str]) -> None:
+def _give_new_suffixes(drafts: DraftsOf[R], needy: list[R], taken: set[str]) -> None:
     # Rows that would try the same slugs share one series, so a big chain is not quadratic.
     series: dict[tuple[str | None, ...], Iterator[str]] = {}
     while needy:
         for row in needy:
-            domain = row.domain if row.claim_weights else row.site_domain
+            domain = row.slug_domain
             city, state = row.attributes.get("city"), row.attributes.get("state")
             candidates = series.setdefault(
                 (row.slug_base, domain, city, state),
@@ -106,10 +105,10 @@ def _give_new_suffixes(drafts: Drafts, needy: list[Business], taken: set[str]) -
             row.slug = slug = next(slug for slug in candidates if slug not in taken)
             taken.add(slug)
         rows = drafts.conn.execute(
-            """SELECT slug, id FROM od_businesses WHERE slug = ANY(%(slugs)b::text[])
+            f"""SELECT slug, id FROM {drafts.shape.view} WHERE slug = ANY(%(slugs)b::text[])
                UNION ALL SELECT slug, entity_id FROM od_old_slugs
-               WHERE kind = 'company' AND slug = ANY(%(slugs)b::text[])""",
-            {"slugs": [row.slug for row in needy]},
+               WHERE kind = %(kind)s AND slug = ANY(%(slugs)b::text[])""",
+            {"slugs": [row.slug for row in needy], "kind": drafts.shape.kind},
         )
         proposer = {row.slug: row.id for row in needy}
         used = {slug for slug, holder in rows if holder != proposer[slug]}

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from string import ascii_lowercase
 
+from onlydata.graph.entities import TABLES
+from onlydata.graph.ids import Kind
 from onlydata.store.database import Connection
 
 # By a word's length: swapped letters, then any one slip, then two slips.
@@ -17,12 +19,12 @@ _CYRILLIC = "абвгдеёжзийклмнопрстуфхцчшщъыьэюя�
 _KNOWN = """
     SELECT n FROM unnest(%s::tsquery[]) WITH ORDINALITY wanted (words, n)
     WHERE EXISTS (
-        WITH named AS MATERIALIZED (SELECT FROM od_businesses WHERE name_words @@ words)
+        WITH named AS MATERIALIZED (SELECT FROM {table} WHERE name_words @@ words)
         SELECT FROM named)
 """
 _WORDS_NEAR = """
     WITH named AS MATERIALIZED (
-        SELECT name_words FROM od_businesses WHERE name_words @@ (SELECT %(prefix)s::tsquery))
+        SELECT name_words FROM {table} WHERE name_words @@ (SELECT %(prefix)s::tsquery))
     SELECT DISTINCT word
     FROM (SELECT name_words FROM named LIMIT %(rows)s) few,
         unnest(tsvector_to_array(name_words)) word
@@ -35,22 +37,39 @@ def lexeme(word: str) -> str:
     return "'" + word.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
-def any_name_matches(conn: Connection, tsquery: str) -> bool:
-    return conn.execute(_KNOWN, [[tsquery]]).fetchone() is not None
+class Names:
+    """The words in the names of one kind of entity."""
 
+    def __init__(self, conn: Connection, kind: Kind) -> None:
+        self.conn, self.kind = conn, kind
+        self._known = _KNOWN.format(table=TABLES[kind])
 
-def known_words(conn: Connection, words: Iterable[str]) -> list[str]:
-    """Return those of the words that stand in some name."""
-    wanted = sorted(words)
-    return [wanted[n - 1] for (n,) in conn.execute(_KNOWN, [[lexeme(word) for word in wanted]])]
+    def any_matches(self, tsquery: str) -> bool:
+        return self.conn.execute(self._known, [[tsquery]]).fetchone() is not None
 
+    def known_words(self, words: Iterable[str]) -> list[str]:
+        """Return those of the words that stand in some name."""
+        wanted = sorted(words)
+        rows = self.conn.execute(self._known, [[lexeme(word) for word in wanted]])
+        return [wanted[n - 1] for (n,) in rows]
 
-def close_words(conn: Connection, word: str) -> list[str]:
-    """Return the words of names that are one slip away or, failing that, two."""
-    if not _SWAP_FROM <= len(word) <= _LONGEST or word.isdigit():
-        return []
-    found = known_words(conn, one_slip_away(word))
-    return found if found or len(word) < _TWO_SLIPS_FROM else _two_slips_away(conn, word)
+    def close_words(self, word: str) -> list[str]:
+        """Return the words of names that are one slip away or, failing that, two."""
+        if not _SWAP_FROM <= len(word) <= _LONGEST or word.isdigit():
+            return []
+        found = self.known_words(one_slip_away(word))
+        return found if found or len(word) < _TWO_SLIPS_FROM else self._two_slips_away(word)
+
+    def _two_slips_away(self, word: str) -> list[str]:
+        """Look among the words that start alike: there are too many variants to try each."""
+        from rapidfuzz.distance import OSA
+
+        stem = word[:_STEM_LETTERS]
+        near = self.conn.execute(
+            _WORDS_NEAR.format(table=TABLES[self.kind]),
+            {"prefix": f"{lexeme(stem)}:*", "stem": stem, "rows": _STEM_ROWS},
+        )
+        return sorted(other for (other,) in near if OSA.distance(word, other) <= 2)
 
 
 def one_slip_away(word: str) -> set[str]:
@@ -69,14 +88,3 @@ def _alphabet(word: str) -> set[str]:
         if not letters.isdisjoint(alphabet):
             letters.update(alphabet)
     return letters
-
-
-def _two_slips_away(conn: Connection, word: str) -> list[str]:
-    """Look among the words that start alike: there are too many variants to try each."""
-    from rapidfuzz.distance import OSA
-
-    stem = word[:_STEM_LETTERS]
-    near = conn.execute(
-        _WORDS_NEAR, {"prefix": f"{lexeme(stem)}:*", "stem": stem, "rows": _STEM_ROWS}
-    )
-    return sorted(other for (other,) in near if OSA.distance(word, other) <= 2)

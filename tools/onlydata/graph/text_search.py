@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
+from onlydata.graph.ids import Kind
 from onlydata.graph.selection import Selection
-from onlydata.graph.spelling import any_name_matches, close_words, known_words, lexeme
+from onlydata.graph.spelling import Names, lexeme
 from onlydata.identity.domains import domain_label, is_platform
 from onlydata.identity.names import (
     SEARCH_WORD_BYTES,
@@ -21,6 +22,8 @@ from onlydata.store.database import Connection
 _PREFIX_FROM_BYTES = 3
 _MOST_WORDS_RESPELT = 5
 _WORDS_TO_SPARE_ONE = range(3, 13)
+# As its index spells it.
+_ABOUT_A_PERSON = "coalesce(b.headline, '') || ' ' || coalesce(b.description, '')"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class TextMatch:
 
     def in_description(self, selection: Selection) -> str:
         words = f"(SELECT plainto_tsquery('english', {selection.bind(self.text)}))"
+        if selection.kind == "person":
+            return f"to_tsvector('english', {_ABOUT_A_PERSON}) @@ {words}"
         return f"(b.description IS NOT NULL AND to_tsvector('english', b.description) @@ {words})"
 
     def is_ref(self, selection: Selection) -> str:
@@ -48,29 +53,32 @@ class TextMatch:
         return f"({' OR '.join(way(selection) for way in ways)})"
 
 
-def read_text(conn: Connection, text: str, ref_ids: Sequence[int] = ()) -> TextMatch:
+def read_text(
+    conn: Connection, text: str, ref_ids: Sequence[int] = (), kind: Kind = "company"
+) -> TextMatch:
     """Decide what a text looks for. Only if no name holds its words is it taken to be misspelt."""
-    words = name_words(text)
+    names, words = Names(conn, kind), name_words(text)
     match = TextMatch(text, _as_typed(words, prefixes=True), ref_ids)
-    if not words or ref_ids or any_name_matches(conn, _as_typed(words, prefixes=False)):
+    if not words or ref_ids or names.any_matches(_as_typed(words, prefixes=False)):
         return match
     core = core_words(_name_in(text)) or tuple(words)
     needed = [_cut(word) for word in shortenings(core)[-1] if word != "and"] or words
     if needed != words:
         match = replace(match, names=f"{match.names} | {_as_typed(needed, prefixes=True)}")
-        if any_name_matches(conn, _as_typed(needed, prefixes=False)):
+        if names.any_matches(_as_typed(needed, prefixes=False)):
             return match
-    respelt = _respelt(conn, needed) or _all_but_one(conn, match, needed)
+    respelt = _respelt(names, needed) or _all_but_one(names, match, needed)
     return replace(match, names=f"{match.names} | {respelt}", is_respelt=True) if respelt else match
 
 
 def first_matches(selection: Selection, condition: str, most: int) -> list[tuple[Any, ...]]:
     """Return the id, name and domain of some matches, and stop looking."""
+    domain = "b.domain" if selection.kind == "company" else "NULL"
     # Materialised, so that the planner uses the indexes instead of hoping for early rows.
     return selection.rows(
         f"""
         WITH found AS MATERIALIZED (
-            SELECT b.id, b.name, b.domain FROM od_businesses b
+            SELECT b.id, b.name, {domain} FROM {selection.table} b
             WHERE {selection.where} AND ({condition}))
         SELECT * FROM found LIMIT {most}
         """
@@ -108,30 +116,30 @@ def _cut(word: str) -> str:
     return cut_to_bytes(word, SEARCH_WORD_BYTES)
 
 
-def _respelt(conn: Connection, words: Sequence[str]) -> str | None:
+def _respelt(names: Names, words: Sequence[str]) -> str | None:
     """Return a tsquery for other spellings that finds some name. Unknown words are tried first."""
-    known = set(known_words(conn, words))
+    known = set(names.known_words(words))
     others: dict[str, list[str]] = {}
     for suspects in (set(words) - known, known):
         if len(suspects) > _MOST_WORDS_RESPELT:
             return None
-        others |= {word: close_words(conn, word) for word in suspects}
+        others |= {word: names.close_words(word) for word in suspects}
         if any(others[word] for word in suspects):
             choices = ([_term(w, prefixes=True), *map(lexeme, others.get(w, []))] for w in words)
             tsquery = " & ".join(f"({' | '.join(choice)})" for choice in choices)
-            if any_name_matches(conn, tsquery):
+            if names.any_matches(tsquery):
                 return tsquery
-    joined = close_words(conn, "".join(words)) if len(words) > 1 else []
+    joined = names.close_words("".join(words)) if len(words) > 1 else []
     return " | ".join(map(lexeme, joined)) or None
 
 
-def _all_but_one(conn: Connection, match: TextMatch, words: Sequence[str]) -> str | None:
+def _all_but_one(names: Names, match: TextMatch, words: Sequence[str]) -> str | None:
     """As a last resort for a long name that finds nothing, let any one word be wrong."""
     if len(words) not in _WORDS_TO_SPARE_ONE:
         return None
-    selection = Selection(conn)
+    selection = Selection(names.conn, kind=names.kind)
     if first_matches(selection, match.anywhere(selection), 1):
         return None
     kept = combinations(map(lexeme, words), len(words) - 1)
     tsquery = " | ".join(" & ".join(lexemes) for lexemes in kept)
-    return tsquery if any_name_matches(conn, tsquery) else None
+    return tsquery if names.any_matches(tsquery) else None

@@ -43,6 +43,8 @@ CREATE INDEX ON od_profiles USING gin (employer_keys) WITH (fastupdate = off)
 CREATE INDEX ON od_profiles USING gin (
     to_tsvector('english', coalesce(headline, '') || ' ' || coalesce(description, '')))
     WHERE kind = 'person';
+CREATE INDEX ON od_reviews ((entity_ids[1])) WHERE kind = 'person';
+CREATE INDEX ON od_reviews ((entity_ids[2])) WHERE kind = 'person';
 
 ALTER TABLE od_team_links
     ADD CHECK (relationship_type IN (
