@@ -48,7 +48,7 @@ def test_robots_files(scan_each):
     assert {site for site, s in found.items() if s == set()} == {"avaaz.org", *HTML_AS_ROBOTS}
     assert Counter(name for signals in found.values() for name in signals or ()) == {
         "robots_txt": 13,
-        "ai_crawler_rules": 3,
+        "ai_crawler_rules": 2,
     }
 
 

@@ -89,5 +89,6 @@ MODEL = Model(
     needs=(online,),
     expires_after=timedelta(days=30),
     about_domain=True,
+    batch_size=128,
     threads=24,
 )

@@ -48,6 +48,6 @@ MODEL = Model(
     needs=(online,),
     expires_after=timedelta(days=30),
     about_domain=True,
-    batch_size=128,
+    batch_size=256,
     threads=64,
 )

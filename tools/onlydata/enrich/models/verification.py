@@ -75,6 +75,6 @@ MODEL = Model(
     expires_after=timedelta(days=30),
     about_domain=True,
     keeps_page=True,
-    batch_size=128,
+    batch_size=256,
     threads=64,
 )

@@ -1,6 +1,7 @@
 """Visiting a site as a person would, and saying what state it is in."""
 
 import ssl
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -24,6 +25,8 @@ from onlydata.outside.web import Fetcher, FetchError, Page
 Status = Literal["live", "redirected", "parked", "blocked", "dead"]
 
 TIMEOUT_SECONDS = 15.0
+# For all spellings together, as the slowest site holds up its batch.
+_VISIT_SECONDS = 30.0
 _PAGE_BYTES = 2**20
 _MAX_REFRESHES = 2
 # A page that says more than this is a page, whatever it refreshes to later.
@@ -78,9 +81,10 @@ def visit(services: Services, addresses: Sequence[str], *, is_last_attempt: bool
         return Visit("parked", addresses[0], "Its name servers are a parking service's.")
     faults: list[FetchError] = []
     gone: list[Visit] = []
+    deadline = time.monotonic() + _VISIT_SECONDS
     for address in addresses:
         try:
-            found = _judge(services.fetcher, address)
+            found = _judge(services.fetcher, address, deadline)
         except FetchError as fault:
             faults.append(fault)
             continue
@@ -112,10 +116,10 @@ def _has_parking_name_servers(services: Services, address: str) -> bool:
         return False  # The page can still tell, and a resolver that is down fails the fetch too.
 
 
-def _judge(fetcher: Fetcher, address: str) -> Visit:
+def _judge(fetcher: Fetcher, address: str, deadline: float) -> Visit:
     """Raises FetchError for a fault that may pass."""
     try:
-        page, document = _open(fetcher, address)
+        page, document = _open(fetcher, address, deadline)
     except FetchError as fault:
         return _judge_fault(address, fault)
     if is_parked(page, document):
@@ -152,11 +156,12 @@ def _moved(url: str) -> Visit:
     return Visit("redirected", url, f"It redirects to {owner_of(url)}.")
 
 
-def _open(fetcher: Fetcher, url: str) -> tuple[Page, Document]:
+def _open(fetcher: Fetcher, url: str, deadline: float) -> tuple[Page, Document]:
     """Follow redirects, also those of a stub with a `refresh` tag."""
     before: tuple[str, ...] = ()
     for _ in range(_MAX_REFRESHES + 1):
-        page = fetcher.get(url, max_bytes=_PAGE_BYTES, truncate=True, timeout=TIMEOUT_SECONDS)
+        seconds = min(TIMEOUT_SECONDS, deadline - time.monotonic())
+        page = fetcher.get(url, max_bytes=_PAGE_BYTES, truncate=True, timeout=seconds)
         page = replace(page, redirects=before + page.redirects)
         document = _read(page)
         before, url = (*page.redirects, page.url), document.refresh_url or page.url
