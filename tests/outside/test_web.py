@@ -7,6 +7,7 @@ import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_address
 
 import pytest
 import trustme
@@ -75,7 +76,8 @@ def test_a_private_address_is_refused_at_every_hop(internet, fetcher):
     internet.site("intranet.example", {"/": "secret"}, private=True)
     internet.dns("alias.example", CNAME="intranet.example")
     internet.dns("mixed.example", A=[internet.address, private])
-    internet.dns("mapped.example", AAAA=f"::ffff:{private}")
+    high, low = divmod(int(ip_address(private)), 2**16)
+    internet.dns("mapped.example", AAAA=f"::ffff:{high:x}:{low:x}")
     hosts = ["intranet.example", "alias.example", "mixed.example", "mapped.example"]
     targets = [f"http://{host}/" for host in [*hosts, private, f"[::ffff:{private}]"]]
     internet.site("acme.example", {f"/{n}": redirect(url) for n, url in enumerate(targets)})
