@@ -7,20 +7,21 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from onlydata.datasets.definition import Definition, FieldRule
-from onlydata.discovery.contacts import is_contact_key, withhold, withhold_all
+from onlydata.discovery.contacts import is_contact_key, scrubbed
 from onlydata.discovery.own_site import Hosts
-from onlydata.discovery.visits import Fault
+from onlydata.discovery.visits import Fault, page_url
 from onlydata.discovery.wording import squeezed
 from onlydata.errors import InputError
 from onlydata.graph.entities import ShortEntity
 from onlydata.graph.ids import Kind
+from onlydata.identity.contacts import contact_key, without_contacts
 from onlydata.identity.domains import registrable_domain
+from onlydata.identity.person_names import parse_person_name
 from onlydata.identity.sites import Site, parse_site
 from onlydata.identity.text import clean_cell
 from onlydata.ingest.importing import Evidence
 from onlydata.ingest.values import storable_json
 from onlydata.outside.failures import FetchError
-from onlydata.outside.guard import web_url
 
 MAX_QUOTES = 10
 _SHORTEST_QUOTE_BYTES = 8
@@ -53,7 +54,10 @@ class Candidate:
 
     @property
     def name(self) -> str:
-        return self.text("name")
+        """A person's is without honorifics and credentials."""
+        given = self.text("name")
+        person = parse_person_name(given) if self.kind == "person" else None
+        return person.shown if person else given
 
     @property
     def site(self) -> Site | None:
@@ -73,7 +77,7 @@ class Candidate:
 
     @property
     def employer_domain(self) -> str | None:
-        domain = registrable_domain(self.text("company_domain")) if self.kind == "person" else None
+        domain = registrable_domain(self.meant("company_domain")) if self.kind == "person" else None
         return None if domain is None or self.hosts.is_shared(domain) else domain
 
     @property
@@ -83,6 +87,11 @@ class Candidate:
     def text(self, name: str) -> str:
         value = self.record.get(name)
         return "" if value is None else clean_cell(str(value)) or ""
+
+    def meant(self, attribute: str) -> str:
+        """A person's attribute, which a field of the dataset may stand for."""
+        names = [attribute, *(name for name, rule in self.rules.items() if rule.means == attribute)]
+        return next(filter(None, map(self.text, names)), "")
 
     def doubt(self, fault: Fault | None) -> None:
         """Keep the first fault, unless a later one is certain and it is not."""
@@ -106,18 +115,19 @@ class Candidate:
         ]
         if self.kind != "person":
             return {**self.record, "evidence": evidence}
-        quotes = [each | {"quote": withhold(each["quote"], values)} for each in evidence]
-        return {**withhold_all(self.record), **private, "evidence": quotes}
+        kept = set(map(contact_key, values))
+        quotes = [each | {"quote": without_contacts(each["quote"], kept)} for each in evidence]
+        return {**scrubbed(self.record), **private, "evidence": quotes}
 
     def to_log(self) -> dict[str, Any]:
         """What was proposed, without private fields and without a person's contacts."""
         if self.kind == "person" and self.is_refused:
             return {}  # It may be somebody who was erased.
         shown = {k: v for k, v in self.proposed.items() if not self._is_private(k)}
-        return dict(withhold_all(shown)) if self.kind == "person" else shown
+        return dict(scrubbed(shown)) if self.kind == "person" else shown
 
     def without_contacts(self, text: str) -> str:
-        return withhold(text) if self.kind == "person" else text
+        return without_contacts(text) if self.kind == "person" else text
 
     def _is_private(self, name: str) -> bool:
         return name in self.rules and self.rules[name].private
@@ -159,8 +169,7 @@ def _read_evidence(given: object) -> list[dict[str, Any]]:
 
 
 def _page_url(text: str) -> str:
-    site = None if "://" in text else parse_site(text)
     try:
-        return str(web_url(site.url if site else text))
+        return page_url(text)
     except FetchError as error:
         raise InputError(f"Its evidence has a bad URL. {error}") from error

@@ -1,48 +1,41 @@
-"""Keeping a person's email addresses and phone numbers out of what is stored."""
+"""A person's contacts in what an agent proposes, and in the quotes that were stored."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-WITHHELD = "[withheld]"
-_CONTACT = re.compile(
-    r"(?P<url>(?<![\w.@/-])(?:https?://|[\w.-]+\.[a-z]{2,}/)[^\s@]*(?!\S))"
-    r"|(?<![\w.+%-])[\w.+%-]+(?:'[\w.+%-]+)?(?:@|\s?[(\[]at[)\]]\s?)[\w-]+(?:\.[\w-]+)*"
-    r"|(?<![\d$€£])(?:\+\s?)?\(?\d(?:[\s().‐-―-]{0,3}\d){8,14}(?!\d)"
-    r"|(?<![\d$€£-])\d{3}[.-]\d{4}(?![\d-])",
-    re.I,
-)
+from onlydata.identity.contacts import without_contacts
+
 _CONTACT_KEY = re.compile(r"e-?mail|phone|mobile|whatsapp|^(?:mail|tel|cell|fax)$", re.I)
+
+
+@dataclass(frozen=True)
+class ContactsIn:
+    """The keys of the contacts that a quote spells out."""
+
+    quote: str
+
+    def __contains__(self, key: object) -> bool:
+        return str(key) in self.quote.lower() or str(key) in re.sub(r"\D", "", self.quote)
 
 
 def is_contact_key(key: str) -> bool:
     return _CONTACT_KEY.search(key) is not None
 
 
-def withhold(text: str, keep: Collection[str] = ()) -> str:
-    """Replace every address and number but those in `keep`."""
-    kept = set(map(_bare, keep))
-    return _CONTACT.sub(
-        lambda found: found[0] if found["url"] or _bare(found[0]) in kept else WITHHELD, text
-    )
-
-
-def withhold_all(value: Any) -> Any:
-    """As `withhold`, through JSON data of any shape."""
+def scrubbed(value: Any) -> Any:
+    """JSON data of any shape, without email addresses and phone numbers."""
     match value:
         case Mapping():
             return {
-                withhold(str(key)): withhold_all(each)
+                without_contacts(str(key)): scrubbed(each)
                 for key, each in value.items()
                 if not is_contact_key(str(key))
             }
         case list() | tuple():
-            return [withhold_all(each) for each in value]
+            return [scrubbed(each) for each in value]
         case str():
-            return withhold(value)
+            return without_contacts(value)
         case _:
             return value
-
-
-def _bare(contact: str) -> str:
-    return re.sub(r"\W", "", contact.casefold().removeprefix("mailto:"))

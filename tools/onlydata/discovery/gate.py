@@ -7,11 +7,12 @@ from typing import Any
 from urllib.parse import unquote_plus, urlsplit
 
 from onlydata.discovery.candidates import Candidate
-from onlydata.discovery.contacts import WITHHELD, withhold
+from onlydata.discovery.contacts import ContactsIn
 from onlydata.discovery.field_rules import Proof, drop_unsupported
 from onlydata.discovery.own_site import naming_fault, speaks_for, visit_site
 from onlydata.discovery.visits import OFFLINE, Fault, Visit, Visits
 from onlydata.discovery.wording import Text, squeezed
+from onlydata.identity.contacts import REMOVED, without_contacts
 from onlydata.outside.web import Fetcher
 from onlydata.store.settings import Settings
 
@@ -35,9 +36,9 @@ def quote_fault(page: Visit, url: str, quote: str) -> Fault | None:
     if page.text.holds(quote):
         return None
     # A stored quote lacks a person's contacts, and fits the page without them.
-    if WITHHELD in quote and Text(withhold(page.text.plain)).holds(withhold(quote)):
+    if REMOVED in quote and Text(without_contacts(page.text.plain, ContactsIn(quote))).holds(quote):
         return None
-    shown = withhold(quote)
+    shown = without_contacts(quote)
     shown = shown if len(shown) <= _QUOTE_SHOWN else f"{shown[:_QUOTE_SHOWN]}…"
     return page.lacks(f"The quote {shown!r} is not in the visible text of {url}.")
 
@@ -119,7 +120,7 @@ def _proofs(candidate: Candidate, home: Visit | None, pages: list[Visit]) -> lis
 def _is_employers(candidate: Candidate, page: Visit, is_unread: bool) -> bool:
     if page.domain is None or page.domain != candidate.employer_domain:
         return False
-    company = candidate.text("company")
+    company = candidate.meant("company")
     return is_unread or not company or speaks_for(page, company)
 
 

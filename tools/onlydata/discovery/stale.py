@@ -83,8 +83,8 @@ def _stale(
                 WHERE dataset = %s AND {_CONFIRMED}
                       < now() - make_interval(days => coalesce(r.stale_after_days, %s))
                 ORDER BY place, entity_id LIMIT %s)
-            SELECT p.id, replace(p.kind, 'business', 'company'), p.name, b.website, checked,
-                   days_down, total
+            SELECT p.id, replace(p.kind, 'business', 'company'), p.name,
+                   coalesce(b.website, p.website), checked, days_down, total
             FROM due JOIN od_profiles p ON p.id = due.entity_id
             LEFT JOIN od_businesses b ON b.id = due.entity_id ORDER BY place, p.id""",
         [definition.slug, definition.stale_after_days, limit],

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from hashlib import sha256
-from urllib.parse import urlsplit
 
 from onlydata.discovery.wording import Text
 from onlydata.identity.domains import registrable_domain
+from onlydata.identity.sites import parse_site
+from onlydata.outside.guard import web_url
 from onlydata.outside.memo import Memo
 from onlydata.outside.pages import Document, is_html, is_parked, is_parking_service, read_page
 from onlydata.outside.web import Fetcher, FetchError, OfflineError, Page
@@ -67,8 +68,10 @@ class Visits:
         self._seen: Memo[Visit] = Memo(seconds=600, size=128)
 
     def to(self, url: str) -> Visit:
-        parts = urlsplit(url)
-        url = parts._replace(path=parts.path or "/", fragment="").geturl()
+        try:
+            url = page_url(url)
+        except FetchError as error:
+            return Visit(url, Fault(str(error)))
         return self._seen.get(url, partial(self._visit, url, _REFRESH_HOPS), wait=600)
 
     def _visit(self, url: str, hops: int) -> Visit:
@@ -95,6 +98,12 @@ class Visits:
             return self._visit(target, hops - 1)
         is_shell = b"<script" in page.body.lower() and bool(_SCRIPT_SHELL.fullmatch(document.text))
         return Visit(page.url, None, document, sha256(page.body).hexdigest(), is_shell)
+
+
+def page_url(text: str) -> str:
+    """The URL as it is requested. One without a scheme is read as a typed website is."""
+    site = None if "://" in text else parse_site(text)
+    return str(web_url(site.url if site else text))
 
 
 def _parked(url: str) -> Fault:

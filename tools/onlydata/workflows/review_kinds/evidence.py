@@ -21,10 +21,7 @@ from onlydata.workflows.review_kinds.shapes import Decision, Option, Review
 def present(conn: Connection, reviews: Sequence[StoredReview]) -> list[Review]:
     doubted = [entity for review in reviews for entity in review.entity_ids]
     rows = conn.execute(
-        """SELECT born.id, p.id, p.name FROM unnest(%s::bigint[]) AS born (id)
-           LEFT JOIN od_businesses b ON b.id = born.id
-           LEFT JOIN od_profiles was ON was.id = born.id
-           JOIN od_profiles p ON p.id = coalesce(b.merged_into_id, was.merged_into_id, born.id)""",
+        """SELECT id, coalesce(merged_into_id, id), name FROM od_entities WHERE id = ANY(%s)""",
         [doubted],
     )
     members = {born: (survivor, name) for born, survivor, name in rows}
@@ -59,11 +56,11 @@ def _about_candidate(review: StoredReview) -> Review:
 
 def _about_member(review: StoredReview, members: dict[int, tuple[int, str]]) -> Review:
     [born] = review.entity_ids
-    number, name = members.get(born, (born, "A removed entity"))
+    number, name = members.get(born, (born, None))
     return _review(
         review,
         [entity_id(review.evidence["kind"], number)],
-        f"{name!r} failed its recheck. Does it still belong in {review.dataset}?",
+        f"{name or 'A former member'} failed its recheck. Keep it in {review.dataset}?",
         ("Keep it, and do not ask about this fault again", f"Take it off {review.dataset}"),
         {"reason": review.evidence["reason"]},
     )

@@ -1,0 +1,79 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.fixtures.gate import QUOTE, home
+from tests.fixtures.internet import redirect
+
+OWN, NEWS = "https://acme.example/", "https://news.example/"
+SAID = [
+    QUOTE,
+    "Founded in 2019",
+    f"Selling since {datetime.now(UTC).year - 9}",
+    "Write to sales@acme.example",
+    "12 active listings",
+]
+BODY = "".join(f"<p>{line}</p>" for line in SAID) + '<a href="/jobs">Jobs</a>'
+FIRST_PARTY = {"type": "integer", "evidence": "first_party"}
+EMAIL = {"type": "email", "private": True}
+LISTINGS = {"evidence": "public", "refresh": True}
+
+
+def propose(gate, url, quote, **fields):
+    evidence = [{"url": url, "quote": quote}]
+    return gate.add({"name": "Acme", "website": OWN, "evidence": evidence, **fields})
+
+
+@pytest.fixture
+def site(gate):
+    gate.internet.site("news.example", {"/": f"<p>Acme</p>{BODY}"})
+    return gate.internet.site("acme.example", {"/": home("Acme", BODY)})
+
+
+def test_a_field_enters_only_with_the_quote_that_its_rule_asks_for(gate, site):
+    link = {"type": "url", "evidence": "public"}
+    cases = {
+        "founded": (FIRST_PARTY, "2019", 2019),
+        "years_active": (FIRST_PARTY, 9, 9),
+        "shops": (FIRST_PARTY, 12, None),
+        "staff": (FIRST_PARTY, 201, None),
+        "units": ({"type": "integer", "evidence": "public"}, 12, 12),
+        "listings": (LISTINGS, f"12 ({NEWS})", f"12 ({NEWS})"),
+        "inflated": (LISTINGS, f"14 ({NEWS})", None),
+        "miscited": (LISTINGS, f"12 ({NEWS}other)", None),
+        "why": ({"evidence": "public"}, "Ranked 1st", "Ranked 1st"),
+        "email": (EMAIL, "Sales@acme.example", "Sales@acme.example"),
+        "guessed": (EMAIL, "les@acme.example", None),
+        "jobs": (link, f"{OWN}jobs", f"{OWN}jobs"),
+        "blog": (link, f"{OWN}blog", None),
+        "free": ({}, "anything", "anything"),
+    }
+    gate.define(fields={name: rule for name, (rule, _, _) in cases.items()})
+    evidence = [{"url": OWN, "quote": quote} for quote in SAID[:4]]
+    evidence.append({"url": NEWS, "quote": SAID[4]})
+    given = {name: value for name, (_, value, _) in cases.items()}
+    result = gate.add({"name": "Acme", "website": OWN, "evidence": evidence, **given})
+    assert gate.fields() == [{name: kept for name, (_, _, kept) in cases.items() if kept}]
+    for name, (_, _, kept) in cases.items():
+        assert (f"{name} was left out" in result.results[0].reason) is (kept is None)
+    assert [each["quote"] for each in gate.evidence() if each.get("private")] == [SAID[3]]
+
+
+def test_a_page_that_redirects_away_is_not_first_party(gate, site):
+    gate.define(fields={"founded": FIRST_PARTY})
+    site.pages["/press"] = redirect(NEWS)
+    result = propose(gate, f"{OWN}press", SAID[1], founded=2019)
+    assert (result.created, gate.fields()) == (1, [{}])
+    assert "own domain" in result.results[0].reason
+    assert gate.evidence()[0]["found_at"] == NEWS
+
+
+def test_only_a_refresh_field_takes_newer_evidence(gate, site):
+    gate.define(fields={"listings": {"type": "integer", "refresh": True}, "founded": FIRST_PARTY})
+    for listings, founded in ((12, 2019), (14, 2020), (12, 2021)):
+        quote = f"{listings} listings, founded in {founded}"
+        site.pages["/"] = home("Acme", quote)
+        propose(gate, OWN, quote, listings=listings, founded=founded)
+        assert gate.fields() == [{"listings": listings, "founded": 2019}]
+    propose(gate, OWN, QUOTE, listings=99)
+    assert gate.fields() == [{"listings": 12, "founded": 2019}]
