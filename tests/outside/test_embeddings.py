@@ -45,7 +45,7 @@ def test_without_the_hub_the_error_says_what_to_do_and_is_not_tried_twice(tmp_pa
         said = run_with_hub(hub, HF_HOME=str(tmp_path), HF_HUB_OFFLINE=offline)
     first, second = said.splitlines()
     assert first == second
-    assert "could not be downloaded" in first and str(tmp_path) in first
+    assert "could not be downloaded" in first and "set HF_HOME" in first
 
 
 def test_a_downloaded_model_asks_the_hub_nothing():
@@ -60,5 +60,5 @@ def test_a_downloaded_model_asks_the_hub_nothing():
 def test_damaged_files_are_named(tmp_path):
     folder = Path(tmp_path, "model", "snapshots", "revision")
     folder.mkdir(parents=True)
-    with pytest.raises(NoEmbeddingModelError, match=f"cannot be read.*Delete {tmp_path}/model to"):
+    with pytest.raises(NoEmbeddingModelError, match=r"cannot be read.*Delete model from"):
         embeddings._open(folder)

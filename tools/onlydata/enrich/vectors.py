@@ -10,4 +10,4 @@ def embed_or_wait(texts: Sequence[str]) -> Vectors:
     try:
         return embed(texts)
     except NoEmbeddingModelError as error:
-        raise UnavailableError(str(error)) from error
+        raise UnavailableError(f"the embedding model: {error.why}") from error

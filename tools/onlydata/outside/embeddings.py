@@ -36,6 +36,10 @@ _RETRY_SECONDS = 60
 class NoEmbeddingModelError(ServiceError):
     """The model is not on this machine and cannot be fetched, or its files are damaged."""
 
+    def __init__(self, why: str) -> None:
+        super().__init__(f"The embedding model is missing: {why}.")
+        self.why = why
+
 
 class _Loader:
     """Loads the model once. After a failure, callers get the same error at once for a while."""
@@ -54,7 +58,7 @@ class _Loader:
                 try:
                     self._model = _open(_cached_folder() or _download())
                 except NoEmbeddingModelError as error:
-                    self._failure, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
+                    self._failure, self._retry_at = error.why, time.monotonic() + _RETRY_SECONDS
                     raise
             return self._model
 
@@ -85,7 +89,7 @@ def _cached_folder() -> Path | None:
 
 def _download() -> Path:
     import httpx2
-    from huggingface_hub import constants, hf_hub_download, model_info
+    from huggingface_hub import hf_hub_download, model_info
 
     try:
         # A download retries for half a minute, so first see whether the hub answers at all.
@@ -95,9 +99,8 @@ def _download() -> Path:
         ]
     except (OSError, ValueError, httpx2.HTTPError) as error:
         raise NoEmbeddingModelError(
-            f"The embedding model {REPOSITORY} (90 MB) could not be downloaded: {_cause(error)}."
-            " Let this machine reach huggingface.co once, or copy the model into"
-            f" {constants.HF_HUB_CACHE}."
+            f"{REPOSITORY} could not be downloaded ({_cause(error)}). Let this machine reach"
+            " huggingface.co once, or set HF_HOME to a cache that holds it"
         ) from error
     return Path(paths[0]).parent
 
@@ -109,8 +112,8 @@ def _open(folder: Path) -> "TextEmbedding":
     # The tokenizer and the ONNX runtime raise errors with no narrower base.
     except Exception as error:
         raise NoEmbeddingModelError(
-            f"The embedding model cannot be read: {_cause(error)}. Delete {folder.parents[1]}"
-            " to have it downloaded again."
+            f"its files cannot be read ({type(error).__name__}). Delete {folder.parents[1].name}"
+            " from the Hugging Face cache to have it downloaded again"
         ) from error
 
 

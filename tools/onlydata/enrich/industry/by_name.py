@@ -15,7 +15,10 @@ _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _PLURAL = re.compile(r"(?<=\w{3})(?:(?<=ss|ch|sh)es|(?<!s)s)$")
 # Map providers list these beside the real type.
 _SAYS_NOTHING = ("point of interest", "establishment", "health", "food", "store", "finance")
-_CLOSING_FILLERS = word_set("company service firm business contractor office")
+_CLOSING_FILLERS = word_set("company firm business")
+# A `roofing service` does roofing, but a `restaurant service` is no restaurant.
+_AFTER_AN_ACTIVITY = word_set("service contractor office")
+_ACTIVITY_ENDINGS = ("ing", "tion", "ment", "graphy", "care", "hvac")
 # Whatever stands before these, the kind is the same. That is not so of `bank`, `bar` or `farm`.
 _HEADS = word_set("restaurant dentist attorney lawyer physician church museum hotel")
 
@@ -37,16 +40,12 @@ def _one_named(text: str) -> BusinessType | None:
     words = _words(text)
     if found := _by_key().get("".join(words)):
         return found
-    if words and words[-1] in _HEADS:
-        return _by_key()[words[-1]]
-    # A `restaurant service` serves restaurants, but a `roofing service` does roofing.
-    if len(words) > 1 and words[-1] in _CLOSING_FILLERS and _is_activity(words[-2]):
-        return _by_key().get("".join(words[:-1]))
-    return None
-
-
-def _is_activity(word: str) -> bool:
-    return word.endswith(("ing", "tion", "ment", "graphy", "care")) or word == "hvac"
+    rest, last = "".join(words[:-1]), "".join(words[-1:])
+    if last in _CLOSING_FILLERS or (
+        last in _AFTER_AN_ACTIVITY and rest.endswith(_ACTIVITY_ENDINGS)
+    ):
+        return _by_key().get(rest)
+    return _by_key()[last] if last in _HEADS else None
 
 
 def _words(text: str) -> list[str]:
