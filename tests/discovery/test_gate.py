@@ -116,7 +116,9 @@ def test_what_cannot_be_checked_waits_outside_the_graph(gate, internet):
     internet.site("down.example", {"/": Reply("", 503)})
     internet.site("app.example", {"/": '<title>App</title><div id="root"></div><script></script>'})
     internet.site("paper.example", {"/": home("Paper"), "/a.pdf": b"%PDF-1.7"})
-    internet.site("news.example", {"/": f"<title>News</title><h1>Today</h1><p>Cog {QUOTE}"})
+    internet.site(
+        "boisenews.example", {"/": f"<title>News</title><h1>Today</h1><p>Boise Cog {QUOTE}"}
+    )
     internet.dns("flaky.example", fail="SERVFAIL")
     cases = [
         (find("Wall"), "Cloudflare"),
@@ -124,7 +126,7 @@ def test_what_cannot_be_checked_waits_outside_the_graph(gate, internet):
         (find("Down"), "503"),
         (find("App"), "only in a browser"),
         (find("Paper", url="https://paper.example/a.pdf"), "no HTML"),
-        (find("Cog", "news.example"), "somebody else's site"),
+        (find("Boise Cog", "boisenews.example"), "somebody else's site"),
         (find("Flaky"), "DNS failed"),
     ]
     assert_verdicts(gate, "review", cases)

@@ -9,11 +9,11 @@ from onlydata.discovery.visits import Fault, Visit, Visits
 from onlydata.discovery.wording import Text
 from onlydata.identity.claims import claim_on, named_after
 from onlydata.identity.domains import is_platform
-from onlydata.identity.names import GENERIC_WORDS, core_words, joined_label, name_key
+from onlydata.identity.names import core_words, joined_label, name_key
 from onlydata.identity.sites import Site, parse_site
 
 _COPYRIGHT = re.compile(r"©|\(c\)|copyright|all rights reserved", re.I)
-_SHORTEST_TELLING_WORD = 3
+_SHORTEST_STEM = 3
 
 
 @dataclass(frozen=True)
@@ -98,11 +98,11 @@ def _other_spellings(site: Site, first: Visit) -> Iterator[str]:
 
 
 def _resembles(name: str, domain: str) -> bool:
-    label, words = joined_label(domain), core_words(name)
-    telling = [w for w in words if len(w) >= _SHORTEST_TELLING_WORD and w not in GENERIC_WORDS]
+    """A shared word is not enough: Boise Robotics does not own boisenews.example."""
+    label, words, key = joined_label(domain), core_words(name), name_key(name)
     return (
         named_after(name, domain)
-        or (bool(telling) and telling[0] in label)
+        or (min(len(key), len(label)) >= _SHORTEST_STEM and (key in label or key.startswith(label)))
         or (len(words) > 1 and label == "".join(word[0] for word in words))
     )
 

@@ -26,6 +26,8 @@ _DASHES = re.compile(r"-{2,}")
 _POSSESSIVE = re.compile(r"['’](?=s\b)", re.I)
 _FIGURE = re.compile(rf"({_NUMBER})(?:\s?(k|thousand|m|million|bn?|billion)\b)?", re.I)
 _THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:[ .,']\d{3})+(?!\d)")
+# A page of one repeated letter would otherwise take quadratic time.
+_MOST_OCCURRENCES = 10_000
 _SCALES = {"k": 10**3, "t": 10**3, "m": 10**6, "b": 10**9}
 _SPELT = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
@@ -42,7 +44,9 @@ class _Tokens:
     def ends_of(self, wanted: str) -> Iterator[int]:
         """Where each occurrence ends that starts with a word."""
         start = -1
-        while wanted and (start := self.joined.find(wanted, start + 1)) >= 0:
+        for _ in range(_MOST_OCCURRENCES if wanted else 0):
+            if (start := self.joined.find(wanted, start + 1)) < 0:
+                return
             if start in self.edges:
                 yield start + len(wanted)
 
