@@ -1,6 +1,7 @@
 """Questions of the form "are these two the same?", and the memory of "no"."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from onlydata.graph.merges import survivors
 from onlydata.graph.reviews import StoredReview, open_reviews, select_reviews, set_status
@@ -14,8 +15,13 @@ def duplicate_review(
 ) -> StoredReview:
     """Ask whether `other` is `keeper`. With `domain`, only while they contest it."""
     evidence = {"reasons": list(reasons)} | ({"domain": domain} if domain else {})
-    subject = f"{min(keeper, other)}:{max(keeper, other)}"
-    return StoredReview("duplicate", subject, None, [keeper, other], evidence, score)
+    return StoredReview(
+        "duplicate", _subject(keeper, other), None, [keeper, other], evidence, score
+    )
+
+
+def _subject(a: int, b: int) -> str:
+    return f"{min(a, b)}:{max(a, b)}"
 
 
 def ask_duplicates(
@@ -29,6 +35,7 @@ def ask_duplicates(
 
 def unasked(conn: Connection, reviews: Sequence[StoredReview]) -> list[StoredReview]:
     """Keep one review for each pair of active entities that has no open or answered one."""
+    reviews = _between_survivors(conn, reviews) if reviews else []
     if not reviews:
         return []
     known, survivor_of = _about(conn, {id_ for review in reviews for id_ in review.entity_ids})
@@ -38,6 +45,23 @@ def unasked(conn: Connection, reviews: Sequence[StoredReview]) -> list[StoredRev
         if (pair := Pair(review.entity_ids)) not in asked:
             fresh.setdefault(pair, review)
     return list(fresh.values())
+
+
+def _between_survivors(conn: Connection, reviews: Sequence[StoredReview]) -> list[StoredReview]:
+    """Follow both sides to their survivors, and drop the questions that are settled already."""
+    survivor_of = survivors(conn, {id_ for review in reviews for id_ in review.entity_ids})
+    rows = conn.execute(
+        """SELECT id, parent_business_id FROM od_businesses
+           WHERE id = ANY(%b::bigint[]) AND stated_parent_id IS NOT NULL""",
+        [list(set(survivor_of.values()))],
+    )
+    related = set(map(Pair, rows))
+    return [
+        replace(review, subject=_subject(*ids), entity_ids=ids)
+        for review in reviews
+        if len(pair := _pair(review, survivor_of)) == 2 and pair not in related
+        for ids in [[survivor_of[id_] for id_ in review.entity_ids]]
+    ]
 
 
 def distinct_pairs(conn: Connection, entity_ids: Collection[int]) -> set[Pair]:
@@ -52,20 +76,24 @@ def refresh_duplicate_reviews(conn: Connection, entity_ids: Collection[int]) -> 
     if not unanswered:
         return
     rows = conn.execute(
-        """SELECT id, parent_business_id, domain,
+        """SELECT id, parent_business_id, stated_parent_id IS NOT NULL, domain,
                   CASE WHEN claim_weights IS NOT NULL THEN site_domain || other_domains END
            FROM od_businesses WHERE id = ANY(%b::bigint[])""",
         [list(set(survivor_of.values()))],
     ).fetchall()
-    owners = {domain: id_ for id_, _, domain, _ in rows}
-    claims = {id_: domains or () for id_, _, _, domains in rows}
+    owners = {domain: id_ for id_, _, _, domain, _ in rows}
+    claims = {id_: domains or () for id_, _, _, _, domains in rows}
     settled = _kept_apart(reviews, survivor_of)
-    settled |= {Pair((id_, parent)) for id_, parent, _, _ in rows if parent}
+    # A page on another's domain is made its child unasked, and may yet be its duplicate.
+    related = {Pair((id_, parent)): is_stated for id_, parent, is_stated, _, _ in rows if parent}
+    settled |= {pair for pair, is_stated in related.items() if is_stated}
     asking = set()
     for review in unanswered:
         pair, domain = _pair(review, survivor_of), review.evidence.get("domain")
         contested = not domain or (
-            owners.get(domain) in pair and all(domain in claims[id_] for id_ in pair)
+            owners.get(domain) in pair
+            and pair not in related
+            and all(domain in claims[id_] for id_ in pair)
         )
         if len(pair) == 2 and pair not in settled and contested:
             settled.add(pair)

@@ -16,14 +16,14 @@ from onlydata.graph.records import (
     new_entity_ids,
 )
 from onlydata.graph.refold import BATCH_SIZE, refold
-from onlydata.graph.reviews import StoredReview
 from onlydata.graph.runs import lock_graph
 from onlydata.graph.sector_reviews import open_sector_subjects
 from onlydata.ingest.known_rows import earlier_version
 from onlydata.ingest.parents import link_parents
 from onlydata.ingest.questions import ask_about_duplicates, note_sector_questions
 from onlydata.ingest.rows import Row, fold_repeats
-from onlydata.matching.matcher import Matcher
+from onlydata.matching.backlog import catch_up, file_batch
+from onlydata.matching.matcher import LooksAhead, Matcher, Verdicts
 from onlydata.store.database import Connection, Database
 
 Progress = Callable[[int, int], None]
@@ -37,7 +37,7 @@ class _Batch:
     # For each row, the records to append.
     writes: dict[Row, list[Record]] = field(default_factory=dict)
     merges: dict[int, Merge] = field(default_factory=dict)
-    reviews: list[StoredReview] = field(default_factory=list)
+    verdicts: Verdicts = field(default_factory=Verdicts)
 
 
 @dataclass(slots=True)
@@ -57,6 +57,8 @@ class Intake:
         """Store the rows, and give each its outcome. Every batch commits by itself."""
         fold_repeats(rows)
         self._exported = {row.same_as for row in rows if row.same_as}
+        if len(rows) > BATCH_SIZE and isinstance(self.matcher, LooksAhead):
+            self.matcher.look_ahead([row.records[0] for row in rows if row.records])
         for start in range(0, len(rows), BATCH_SIZE):
             with db.transaction() as conn:
                 self._take_batch(conn, [r for r in rows[start : start + BATCH_SIZE] if r.records])
@@ -72,6 +74,7 @@ class Intake:
 
     def _take_batch(self, conn: Connection, rows: list[Row]) -> None:
         lock_graph(conn)
+        catch_up(conn)
         batch = _Batch(rows)
         self._recognise(conn, batch)
         self._match_newcomers(conn, batch)
@@ -83,6 +86,7 @@ class Intake:
         add_records(conn, self.run_id, (r for records in batch.writes.values() for r in records))
         add_merges(conn, self.run_id, batch.merges.values())
         refold(conn, self.run_id, {accepted[row] for row in batch.writes})
+        _file_for_matching(conn, batch)
 
         survivor_of = survivors(conn, accepted.values())
         for row, born in accepted.items():
@@ -97,7 +101,12 @@ class Intake:
                 row.outcome = "created"
         written = list(batch.writes)
         changed = {survivor_of[accepted[row]] for row in written}
-        reviews = [r for r in batch.reviews if changed.intersection(r.entity_ids)]
+        reviews = [
+            review
+            for review in batch.verdicts.reviews
+            if changed.intersection(review.entity_ids)
+            and not self._exported.issuperset(review.entity_ids)
+        ]
         reviews += self.matcher.questions(conn, changed) if changed else []
         ask_about_duplicates(conn, self.run_id, reviews, written)
         note_sector_questions(conn, was_asking, written)
@@ -172,7 +181,7 @@ class Intake:
             batch.writes[row] = row.records
         verdicts = self.matcher.link(conn, [r.records[0] for r in batch.newcomers if not r.same_as])
         batch.merges = {merge.loser: merge for merge in verdicts.merges}
-        batch.reviews = verdicts.reviews
+        batch.verdicts = verdicts
         for row, entity in zip(batch.newcomers, ids, strict=True):
             if row.same_as:
                 batch.merges[entity] = Merge(row.same_as, entity, ["known row"], at_import=True)
@@ -200,6 +209,14 @@ class Intake:
                 )
                 batch.writes.pop(row, None)
                 batch.merges.pop(born, None)
+
+
+def _file_for_matching(conn: Connection, batch: _Batch) -> None:
+    new = set(batch.newcomers)
+    companies = [row for row in batch.writes if row.records[0].kind == "company"]
+    newcomers = [row.records[0] for row in companies if row in new]
+    updates = [row.records[0] for row in companies if row not in new]
+    file_batch(conn, newcomers, updates, batch.verdicts)
 
 
 def _chooses_late(row: Row, rows: Counter[str | None], history: dict[str, list[Record]]) -> bool:

@@ -17,6 +17,8 @@ def ask_about_duplicates(
     first_row = {row.entity: row for row in sorted(rows, key=lambda row: -row.number)}
     for review in ask_duplicates(conn, run_id, reviews):
         sides = [first_row[entity] for entity in review.entity_ids if entity in first_row]
+        if not sides:
+            continue
         row = max(sides, key=lambda side: (side.outcome != "matched", side.number))
         [other] = set(review.entity_ids) - {row.entity}
         reasons = "; ".join(review.evidence["reasons"])

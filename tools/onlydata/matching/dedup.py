@@ -1,16 +1,19 @@
-"""Find entities that have become duplicates since they arrived, through edits or corrections."""
+"""Find the duplicates among the entities that have changed since the last dedup."""
 
 from pydantic import BaseModel
 
-from onlydata.graph.clusters import load_clusters
-from onlydata.graph.duplicate_reviews import ask_duplicates, duplicate_review, unasked
+from onlydata.graph.duplicate_reviews import ask_duplicates
 from onlydata.graph.entities import ShortEntity, short_entities
 from onlydata.graph.ids import public_id
-from onlydata.graph.merges import Merge, add_merges
-from onlydata.graph.refold import refold
+from onlydata.graph.merges import add_merges, survivors
+from onlydata.graph.refold import BATCH_SIZE, refold
 from onlydata.graph.reviews import StoredReview
 from onlydata.graph.runs import Actor, lock_graph, short_run
-from onlydata.matching.strict import Known, StrictIndex, contested_domains, matchable, same_because
+from onlydata.matching.backlog import catch_up, take_queued
+from onlydata.matching.candidates import find_candidates, load_groups
+from onlydata.matching.resolution import judge, resolve
+from onlydata.matching.scored import ScoredMatcher, as_merge, as_review
+from onlydata.matching.sharing import Sharing
 from onlydata.store.database import Connection, Database
 
 _SHOWN_PAIRS = 20
@@ -47,44 +50,36 @@ def dedup(
 
 
 def _apply(conn: Connection, run_id: int) -> DedupResult:
-    twins = _strict_twins(conn)
-    pairs = _shown(conn, "merge", twins)
-    add_merges(conn, run_id, [_merge(twin) for twin in twins])
-    refold(conn, run_id, [id_ for twin in twins for id_ in twin.entity_ids])
-    weaker = conn.execute(
-        "SELECT id FROM od_businesses WHERE claim_weights IS NOT NULL AND domain IS NULL"
-    )
-    asked = ask_duplicates(conn, run_id, contested_domains(conn, [id_ for (id_,) in weaker]))
-    return DedupResult(
-        run=public_id("run", run_id),
-        applied=True,
-        merged=len(twins),
-        review=len(asked),
-        pairs=pairs + _shown(conn, "review", asked),
-    )
+    result = DedupResult(run=public_id("run", run_id), applied=True, merged=0, review=0, pairs=[])
+    catch_up(conn)
+    changed = take_queued(conn)
+    doubts: list[StoredReview] = []
+    for start in range(0, len(changed), BATCH_SIZE):
+        doubts += _merge_sure(conn, run_id, changed[start : start + BATCH_SIZE], result)
+    # Ask last, since a later merge can settle a question.
+    doubts.sort(key=lambda review: -review.score)
+    doubts += ScoredMatcher().questions(conn, set(survivors(conn, changed).values()))
+    asked = ask_duplicates(conn, run_id, doubts)
+    result.review = len(asked)
+    result.pairs = result.pairs[:_SHOWN_PAIRS] + _shown(conn, "review", asked)
+    return result
 
 
-def _strict_twins(conn: Connection) -> list[StoredReview]:
-    """Pairs that would match at import, and that nobody has been asked about."""
-    rows = conn.execute(
-        """SELECT DISTINCT unnest(array_agg(DISTINCT b.id))
-           FROM od_source_records r JOIN od_businesses born ON born.id = r.entity_id
-           JOIN od_businesses b ON b.id = coalesce(born.merged_into_id, born.id) AND b.is_active
-           WHERE r.retired_by IS NULL AND r.site_key IS NOT NULL AND b.stated_parent_id IS NULL
-           GROUP BY r.site_key, b.slug_base HAVING count(DISTINCT b.id) > 1"""
-    )
-    index = StrictIndex()
-    twins = []
-    for cluster in load_clusters(conn, [id_ for (id_,) in rows]):
-        records = matchable(cluster)
-        own = Known(cluster.root)
-        fits = {fit: r for r in records if r.name_key for fit, _ in index.find(r)}
-        index.add(own, records)
-        if len(fits) == 1:
-            [(other, record)] = fits.items()
-            if all(map(other.allows, own.places)) and own.is_brand == other.is_brand:
-                twins.append(duplicate_review(other.root, own.root, [same_because(record)], 100))
-    return unasked(conn, twins)
+def _merge_sure(
+    conn: Connection, run_id: int, entity_ids: list[int], result: DedupResult
+) -> list[StoredReview]:
+    """Merge what is sure, count it in the result, and return the rest."""
+    found = find_candidates(conn, [group for group in load_groups(conn, entity_ids) if group.cards])
+    sharing = Sharing(card for group in found.groups for card in group.cards)
+    active = survivors(conn, [group.root for group in found.groups])
+    pairs = [(a, b) for a, b in found.pairs if a.root in active and b.root in active]
+    resolution = resolve(judge(pairs, sharing), merge_stored=True)
+    if len(result.pairs) < _SHOWN_PAIRS:
+        result.pairs += _shown(conn, "merge", list(map(as_review, resolution.merges)))
+    result.merged += len(resolution.merges)
+    add_merges(conn, run_id, [as_merge(link, at_import=False) for link in resolution.merges])
+    refold(conn, run_id, {link.older.root for link in resolution.merges})
+    return list(map(as_review, resolution.reviews))
 
 
 def _shown(conn: Connection, verdict: str, reviews: list[StoredReview]) -> list[DuplicatePair]:
@@ -99,8 +94,3 @@ def _shown(conn: Connection, verdict: str, reviews: list[StoredReview]) -> list[
         )
         for review in shown
     ]
-
-
-def _merge(twin: StoredReview) -> Merge:
-    winner, loser = twin.entity_ids
-    return Merge(winner, loser, twin.evidence["reasons"])

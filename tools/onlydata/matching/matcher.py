@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from onlydata.graph.merges import Merge
 from onlydata.graph.records import Record
 from onlydata.graph.reviews import StoredReview
+from onlydata.matching.keys import Keys
 from onlydata.store.database import Connection
 
 
@@ -16,6 +17,10 @@ class Verdicts:
     # may be an earlier newcomer.
     merges: list[Merge] = field(default_factory=list)
     reviews: list[StoredReview] = field(default_factory=list)
+    # The blocking keys of the newcomers that were scored, and so need no look from dedup.
+    keys: dict[int, Keys] = field(default_factory=dict)
+    # Stored entities that a newcomer has shown to be duplicates. Dedup merges them.
+    postponed: list[int] = field(default_factory=list)
 
 
 class Matcher(Protocol):
@@ -27,3 +32,9 @@ class Matcher(Protocol):
 
     def questions(self, conn: Connection, entity_ids: Collection[int]) -> list[StoredReview]:
         """What to ask about these active entities, once they are stored and settled."""
+
+
+@runtime_checkable
+class LooksAhead(Protocol):
+    def look_ahead(self, records: Sequence[Record]) -> None:
+        """See all the records of an import before the first of its batches is linked."""

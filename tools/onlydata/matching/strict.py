@@ -134,7 +134,9 @@ def _candidates(conn: Connection, newcomers: Sequence[Record]) -> list[int]:
     return [entity for (entity,) in rows]
 
 
-def contested_domains(conn: Connection, entity_ids: Collection[int]) -> list[StoredReview]:
+def contested_domains(
+    conn: Connection, entity_ids: Collection[int], score: int = _SAME_DOMAIN_SCORE
+) -> list[StoredReview]:
     """Ask about each weaker claim to a domain, where one side is among these entities."""
     rows = conn.execute(
         """WITH contest AS NOT MATERIALIZED (
@@ -149,8 +151,6 @@ def contested_domains(conn: Connection, entity_ids: Collection[int]) -> list[Sto
         {"ids": list(entity_ids)},
     )
     return [
-        duplicate_review(
-            owner, weaker, [f"both claim the domain {domain}"], _SAME_DOMAIN_SCORE, domain=domain
-        )
+        duplicate_review(owner, weaker, [f"both claim the domain {domain}"], score, domain=domain)
         for owner, weaker, domain in rows
     ]

@@ -1,0 +1,126 @@
+"""A group is a cluster as the scored matcher sees it. Vetoes hold between whole groups."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from onlydata.identity.claims import Claim
+from onlydata.identity.phones import same_phone
+from onlydata.matching.cards import Card
+from onlydata.matching.comparison import Comparison, compare
+from onlydata.matching.name_fit import Names, name_fit
+from onlydata.matching.sharing import Sharing
+from onlydata.matching.streets import StreetFit, same_city, street_fit
+
+# A cluster with more different records than this is compared by its most authoritative ones.
+_MOST_CARDS = 20
+_AGREEING = (StreetFit.SAME, StreetFit.NEAR)
+
+
+@dataclass(slots=True, eq=False)
+class Group:
+    root: int
+    cards: list[Card]
+    # Birth entities.
+    members: set[int]
+    is_stored: bool = False
+    is_removed: bool = False
+    # The entities that a person has said it is not, and those with which a merge was undone.
+    apart: frozenset[int] = frozenset()
+    split_from: frozenset[int] = frozenset()
+    merged_into: "Group | None" = None
+
+    @property
+    def survivor(self) -> "Group":
+        group = self
+        while group.merged_into:
+            group = group.merged_into
+        return group
+
+    def absorb(self, other: "Group") -> None:
+        other.merged_into = self
+        known = {card.content() for card in self.cards}
+        self.cards = self.cards + [card for card in other.cards if card.content() not in known]
+        self.members |= other.members
+        self.split_from |= other.split_from
+        self.apart |= other.apart
+
+
+def card_pairs(a: Group, b: Group) -> Iterator[tuple[Card, Card]]:
+    return product(a.cards[:_MOST_CARDS], b.cards[:_MOST_CARDS])
+
+
+def best_comparison(a: Group, b: Group, sharing: Sharing) -> Comparison | None:
+    best = None
+    for pair in card_pairs(a, b):
+        found = compare(*pair, sharing)
+        if found and (best is None or rank(found) > rank(best)):
+            best = found
+    return best
+
+
+def rank(comparison: Comparison) -> tuple[bool, int, int]:
+    return comparison.is_sure, comparison.strength if comparison.is_sure else 0, comparison.score
+
+
+def are_distinct(a: Group, b: Group) -> bool:
+    """Whether they are known to be two, so that nobody need be asked."""
+    if not a.apart.isdisjoint(b.members) or not b.apart.isdisjoint(a.members):
+        return True
+    a_is_brand, b_is_brand = _is_brand(a), _is_brand(b)
+    return a_is_brand != b_is_brand and any(c.is_office for c in (b if a_is_brand else a).cards)
+
+
+def _is_brand(group: Group) -> bool:
+    return any(card.claim == Claim.BRAND for card in group.cards)
+
+
+def veto(a: Group, b: Group) -> str | None:
+    """Why the two may not merge by themselves, whatever one pair of their records says."""
+    if not a.split_from.isdisjoint(b.members) or not b.split_from.isdisjoint(a.members):
+        return "their merge was undone"
+    pairs = list(card_pairs(a, b))
+    streets = [(x.street, y.street) for x, y in pairs if x.street and y.street]
+    fits = {street_fit(*pair) for pair in streets}
+    if fits and StreetFit.SAME not in fits and fits != {StreetFit.NEAR}:
+        return "different street addresses"
+    if StreetFit.OTHER_UNIT in fits and not any(x.units and x == y for x, y in streets):
+        return "different suites"
+    if _differ([(x.domain, y.domain) for x, y in pairs if x.claim and y.claim]):
+        return "different domains"
+    at_one_door = StreetFit.SAME in fits and any(
+        x.phone and y.phone and same_phone(x.phone, y.phone) for x, y in pairs
+    )
+    if not at_one_door and _differ([(x.city, y.city) for x, y in pairs], same_city):
+        return "different cities"
+    if _differ([(x.stated_type, y.stated_type) for x, y in pairs], _same_type):
+        return "different entity types"
+    if not at_one_door and _in_other_states(pairs):
+        return "different states"
+    if len(pairs) > 1:
+        levels = {name_fit(x, y).level for x, y in pairs} - {Names.UNKNOWN}
+        if levels and Names.SAME not in levels and min(levels) < Names.PREFIXED:
+            return "other records of theirs have different names"
+    return None
+
+
+def _differ(
+    values: list[tuple[str | None, str | None]], same: Callable[[str, str], bool] = str.__eq__
+) -> bool:
+    """Both sides give a value, and no two agree."""
+    agreements = [same(x, y) for x, y in values if x and y]
+    return bool(agreements) and not any(agreements)
+
+
+def _same_type(a: str, b: str) -> bool:
+    return a == b or "product" not in (a, b)
+
+
+def _in_other_states(pairs: list[tuple[Card, Card]]) -> bool:
+    """Only two-letter codes are compared: a region has too many names."""
+    codes = [
+        (x.state, y.state)
+        for x, y in pairs
+        if x.state and y.state and len(both := x.state + y.state) == 4 and both.isalpha()
+    ]
+    return _differ(list(codes))

@@ -1,0 +1,79 @@
+"""Scored matching at import: a batch of new records against the graph and each other."""
+
+from collections.abc import Collection, Sequence
+
+from rapidfuzz.fuzz import ratio
+
+from onlydata.graph.duplicate_reviews import duplicate_review
+from onlydata.graph.merges import Merge
+from onlydata.graph.records import Record
+from onlydata.graph.reviews import StoredReview
+from onlydata.identity.names import name_key
+from onlydata.matching.candidates import find_candidates
+from onlydata.matching.cards import card_of
+from onlydata.matching.comparison import REVIEW_FROM
+from onlydata.matching.groups import Group
+from onlydata.matching.matcher import Verdicts
+from onlydata.matching.resolution import Link, judge, resolve
+from onlydata.matching.sharing import CHAIN, Sharing
+from onlydata.matching.strict import contested_domains
+from onlydata.store.database import Connection
+
+_NAMESAKE_RATIO = 80
+
+
+class ScoredMatcher:
+    def __init__(self) -> None:
+        self._ahead: Sharing | None = None
+
+    def look_ahead(self, records: Sequence[Record]) -> None:
+        self._ahead = Sharing.among(records)
+
+    def link(self, conn: Connection, newcomers: Sequence[Record]) -> Verdicts:
+        groups = [Group(r.entity_id, [card_of(r)], {r.entity_id}) for r in newcomers]
+        found = find_candidates(conn, groups, unkeyed=groups)
+        sharing = Sharing((card for group in found.groups for card in group.cards), self._ahead)
+        resolution = resolve(judge(found.pairs, sharing), merge_stored=False)
+        return Verdicts(
+            merges=[as_merge(link, at_import=True) for link in resolution.merges],
+            reviews=list(map(as_review, resolution.reviews)),
+            keys=found.keys,
+            postponed=[link.newer.root for link in resolution.postponed],
+        )
+
+    def questions(self, conn: Connection, entity_ids: Collection[int]) -> list[StoredReview]:
+        """A contested domain is asked about even if nothing else agrees, but not within a chain."""
+        contests = contested_domains(conn, entity_ids, REVIEW_FROM)
+        chains = _chain_names(conn, {review.evidence["domain"] for review in contests})
+        return [review for review in contests if not _are_branches(review, chains)]
+
+
+def as_merge(link: Link, *, at_import: bool) -> Merge:
+    """A row hangs on the record that it matched, so a split takes along what came through it."""
+    winner = link.comparison.a.entity if at_import else link.older.root
+    return Merge(winner, link.newer.root, link.comparison.reasons, at_import)
+
+
+def as_review(link: Link) -> StoredReview:
+    comparison = link.comparison
+    return duplicate_review(link.older.root, link.newer.root, comparison.reasons, comparison.score)
+
+
+def _chain_names(conn: Connection, domains: Collection[str]) -> dict[int, str]:
+    """The names of the entities on those of the domains that are used at many addresses."""
+    if not domains:
+        return {}
+    rows = conn.execute(
+        """SELECT ids, names FROM unnest(%b::text[]) wanted, LATERAL (
+               SELECT array_agg(id) AS ids, array_agg(name) AS names FROM od_businesses
+               WHERE site_domain = wanted AND is_active
+               HAVING count(DISTINCT (address, city)) FILTER (WHERE address IS NOT NULL)
+                      >= %s) b""",
+        [list(domains), CHAIN],
+    )
+    return {id_: name for ids, names in rows for id_, name in zip(ids, names, strict=True)}
+
+
+def _are_branches(review: StoredReview, chains: dict[int, str]) -> bool:
+    names = [name_key(chains[id_]) for id_ in review.entity_ids if id_ in chains]
+    return len(names) == 2 and ratio(*names) >= _NAMESAKE_RATIO

@@ -1,0 +1,81 @@
+"""How widely a name, domain or phone is shared. A value at many addresses identifies nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from onlydata.graph.records import Record
+from onlydata.identity.claims import Claim
+from onlydata.identity.phones import local_number, phone_key
+from onlydata.matching.cards import Card, card_of
+
+CHAIN = 5
+_WORTH_COUNTING = 3
+_ENOUGH = 30
+
+
+class Sharing:
+    """Counts among some cards. A value is `name acme`, `site acme.example` or `phone 5550100`."""
+
+    def __init__(self, cards: Iterable[Card], ahead: "Sharing | None" = None) -> None:
+        self._cards: dict[str, list[Card]] = defaultdict(list)
+        self._ahead = ahead
+        self._counts: dict[str, tuple[int, int]] = {}
+        self.brand_domains: set[str | None] = set()
+        for card in cards:
+            if card.claim == Claim.BRAND:
+                self.brand_domains.add(card.domain)
+            for value in _values(card):
+                self._cards[value].append(card)
+
+    @classmethod
+    def among(cls, records: Sequence[Record]) -> "Sharing":
+        """Count within a whole file, so that its first rows are judged in the light of its last."""
+        phones = [local_number(phone_key(r.fields.get("phone")) or "") for r in records]
+        sharing = cls(())
+        for kind, values in (
+            ("name", [record.name_key for record in records]),
+            ("site", [record.site_domain for record in records]),
+            ("phone", phones),
+        ):
+            counts = Counter(values)
+            sharers: dict[str, list[Record]] = defaultdict(list)
+            for record, value in zip(records, values, strict=True):
+                if value and counts[value] >= _WORTH_COUNTING:
+                    sharers[value].append(record)
+            for value, found in sharers.items():
+                cards = [card_of(record) for record in found[:_ENOUGH]]
+                if (count := _count(cards)) != (1, 1):
+                    sharing._counts[f"{kind} {value}"] = count
+        return sharing
+
+    def addresses(self, value: str) -> int:
+        return self._count(value)[0]
+
+    def names(self, value: str) -> int:
+        return self._count(value)[1]
+
+    def _count(self, value: str) -> tuple[int, int]:
+        if (count := self._counts.get(value)) is None:
+            count = _count(self._cards.get(value, ()))
+            if self._ahead and (ahead := self._ahead._counts.get(value)):
+                count = max(count[0], ahead[0]), max(count[1], ahead[1])
+            self._counts[value] = count
+        return count
+
+
+def _values(card: Card) -> list[str]:
+    values = [f"name {card.name}"] if card.name else []
+    if card.domain:
+        values.append(f"site {card.domain}")
+    if card.phone:
+        values.append(f"phone {local_number(card.phone)}")
+    return values
+
+
+def _count(cards: Sequence[Card]) -> tuple[int, int]:
+    """How many different addresses and names the cards have."""
+    spots = {card.street.spot for card in cards if card.street}
+    towns = {card.city for card in cards if card.street and card.city}
+    # One address goes by two town names more often than two branches have one street address.
+    addresses = max(len(spots), len(towns) if len(towns) > 2 else 0)
+    return addresses, len({card.name for card in cards if card.name})

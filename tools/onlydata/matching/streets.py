@@ -1,0 +1,128 @@
+"""Street addresses in parts, and how far two of them agree."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from onlydata.identity.addresses import DIRECTIONS, STREET_TYPES, street_key
+from onlydata.identity.text import word_set
+from onlydata.matching.spelling import is_mistyped
+
+# Kinds of street in other languages, and the small words of their names.
+_PLAIN_WORDS = word_set("""
+    rue via viale piazza corso calle c avenida avda rua r travessa carrer paseo ulica ul ut utca
+    jalan jl chemin allee impasse quai weg platz cad caddesi sokak mah mahallesi no nr n° km
+    de del della di da do dos das du des la le les el l d the of and us state interstate po box
+""")
+_NUMBER = re.compile(r"(\d+)([a-z]?)")
+_GERMAN_STREET = re.compile(r"(?<=[a-z]{3})(?:strasse|str)\b|\bstrasse\b")
+_DIGITS_IN_WIDE_SCRIPT = re.compile(r"(?<=[^\x00-\u2e7f])(?=\d)|(?<=\d)(?=[^\x00-\u2e7f])")
+_ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
+_MOST_WORDS = 20
+
+
+class Street(NamedTuple):
+    # The house number first.
+    numbers: tuple[str, ...]
+    words: tuple[str, ...]
+    direction: str
+    kind: str
+    # Suite, floor, building, and the letter in `12b`.
+    units: frozenset[str]
+
+    @property
+    def spot(self) -> str:
+        """Much the same for all spellings of one address, for counting addresses."""
+        return (self.numbers[0] if self.numbers else "") + (self.words[0][0] if self.words else "")
+
+
+class StreetFit(Enum):
+    UNKNOWN = auto()
+    SAME = auto()
+    # They agree as far as they go, which is not to the door.
+    NEAR = auto()
+    OTHER_UNIT = auto()
+    OTHER_NUMBER = auto()
+    OTHER = auto()
+
+
+def parse_street(address: str | None) -> Street | None:
+    key = street_key(address) if address else None
+    if key is None:
+        return None
+    text, *marked = key.split("#")
+    if "str" in text:
+        text = _GERMAN_STREET.sub("", text)
+    if not text.isascii():
+        text = _DIGITS_IN_WIDE_SCRIPT.sub(" ", text)
+    units = [unit.strip() for unit in marked]
+    numbers: list[str] = []
+    words: list[str] = []
+    direction = kind = ""
+    for word in text.split()[:_MOST_WORDS]:
+        if word in STREET_TYPES:
+            kind = kind or word
+        elif word in DIRECTIONS:
+            direction = direction or word
+        elif not word[0].isdigit():
+            if word not in _PLAIN_WORDS:
+                words.append(word)
+        elif number := _NUMBER.fullmatch(word):
+            if number[2] and not numbers:
+                units.append(f"door{number[2]}")
+            numbers.append(number[1].lstrip("0") or "0")
+        else:
+            words.append(ordinal[1] if (ordinal := _ORDINAL.fullmatch(word)) else word)
+    if not words:
+        # `12 Highway 97`, `12 North St`
+        words = numbers[1:2] or ([direction] if direction and numbers else [])
+    if not words and not numbers:
+        return None
+    return Street(tuple(numbers), tuple(words), direction, kind, frozenset(units))
+
+
+def street_fit(a: Street | None, b: Street | None) -> StreetFit:
+    if a is None or b is None:
+        return StreetFit.UNKNOWN
+    if a == b:
+        return StreetFit.SAME if a.numbers and a.words else StreetFit.NEAR
+    named_alike = _named_alike(a.words, b.words)
+    if not a.numbers or not b.numbers:
+        return StreetFit.NEAR if named_alike or not (a.words and b.words) else StreetFit.OTHER
+    if not _numbered_alike(a.numbers, b.numbers):
+        return StreetFit.OTHER_NUMBER if named_alike else StreetFit.OTHER
+    if not a.words or not b.words:
+        return StreetFit.NEAR
+    if not named_alike:
+        # `1351 NY 5S` and `1351 Highway 5S`
+        is_route = len(a.numbers) > 1 and a.numbers == b.numbers
+        return StreetFit.NEAR if is_route else StreetFit.OTHER
+    if a.direction not in b.direction and b.direction not in a.direction:
+        return StreetFit.OTHER_NUMBER
+    if not (a.units <= b.units or b.units <= a.units):
+        return StreetFit.OTHER_UNIT
+    return StreetFit.NEAR if a.kind and b.kind and a.kind != b.kind else StreetFit.SAME
+
+
+def _numbered_alike(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    """A postcode or a range may add numbers, but `1-6-4` is not `1-6-13`."""
+    return set(a) <= set(b) or set(b) <= set(a)
+
+
+def _named_alike(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    if not a or not b:
+        return False
+    fewer, more = (a, b) if len(a) <= len(b) else (b, a)
+    found = [word in more or any(_same_word(word, other) for other in more) for word in fewer]
+    return all(found) or (found[0] and 2 * sum(found) > len(found)) or "".join(a) == "".join(b)
+
+
+def _same_word(a: str, b: str) -> bool:
+    if not a.isascii() and min(len(a), len(b)) > 1 and (a in b or b in a):
+        return True
+    return is_mistyped(a, b)
+
+
+def same_city(a: str, b: str) -> bool:
+    """Cities are written loosely: `Frankfurt` and `Frankfurt am Main`, or with a slip."""
+    return a == b or f" {a} " in f" {b} " or f" {b} " in f" {a} " or _same_word(a, b)

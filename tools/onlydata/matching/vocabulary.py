@@ -1,0 +1,29 @@
+"""The words of business names that scored matching treats in a way of their own."""
+
+from onlydata.identity.names import GENERIC_WORDS, LEGAL_FORMS
+from onlydata.identity.text import word_set
+
+# They are left out of every name.
+SILENT_WORDS = LEGAL_FORMS | word_set("""
+    the and of for de del della di da do du des la le les el los las y et und e der die das
+    in by an at
+""")
+
+# One source adds them and another does not, without meaning another business.
+FILLER_WORDS = GENERIC_WORDS | word_set("""
+    center centre ctr centers store stores shop restaurant restaurante ristorante cafe hotel
+    apartments apartment school schools academy elementary program site campus branch agency
+    association assn assoc associates international intl worldwide enterprises industries
+    supercenter superstore location office offices agent usa us uk
+    md dds dmd dr phd cpa esq pa np od
+""")
+
+# Parts of a business that share its address, phone and name, and are listed apart from it.
+DEPARTMENT_WORDS = word_set("""
+    atm geldautomat pharmacy pediatrics pediatric clinic emergency urgent radiology imaging
+    laboratory surgery cardiology oncology dermatology neurology orthopedics rehabilitation therapy
+    dental optical vision hearing photo bakery deli cafeteria catering bar lounge spa pool gym gift
+    florist garden fuel gas tire tires auto parts service collision rental rentals sales mortgage
+    loans insurance department dept library bookstore museum parking foundation pickup delivery
+    grooming outlet annex inside
+""")
