@@ -1,11 +1,13 @@
 """Commands that ask what happened, and who did it."""
 
+import json
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from onlydata.errors import InputError
 from onlydata_server.cli.options import Cursor, Dataset, Limit
-from onlydata_server.cli.output import Heading, Json, Summary, Table, report
+from onlydata_server.cli.output import Heading, Json, Summary, Table, print_json, report
 from onlydata_server.cli.session import local_context, perform
 from onlydata_server.cli.wording import (
     brief,
@@ -28,6 +30,9 @@ Since = Annotated[str | None, typer.Option(help="A date, a time, or a span such 
 @app.command()
 def runs(
     run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Show this run.")] = None,
+    log: Annotated[
+        bool, typer.Option("--log", help="Print RUN's candidates, verdicts and tokens as JSONL.")
+    ] = False,
     dataset: Dataset = None,
     since: Since = None,
     limit: Limit = None,
@@ -38,7 +43,9 @@ def runs(
     from onlydata.graph.activity import get_run
     from onlydata_server.operations.activity import list_runs
 
-    if run is None:
+    if log:
+        _print_log(run, as_json)
+    elif run is None:
         page = perform(list_runs, dataset=dataset, since=since, limit=limit, cursor=cursor)
         report(page, as_json, _runs)
     else:
@@ -63,6 +70,23 @@ def changes(
         list_changes, dataset=dataset, run=run, ref=ref, since=since, limit=limit, cursor=cursor
     )
     report(page, as_json, _changes)
+
+
+def _print_log(run: str | None, as_json: bool) -> None:
+    from onlydata.discovery.run_log import read_log
+    from onlydata.graph.activity import get_run
+    from onlydata.graph.ids import require_id
+
+    if run is None:
+        raise InputError("Name the run whose log you want: onlydata runs RUN --log.")
+    with local_context() as context, context.db.snapshot() as conn:
+        run = get_run(conn, run).id
+        events = read_log(conn, require_id("run", run))
+    if as_json:
+        print_json({"run": run, "events": events})
+    else:
+        for event in events:
+            typer.echo(json.dumps(event))
 
 
 def _runs(page: "Page[RunView]") -> Summary:
@@ -91,8 +115,6 @@ def _one_run(run: "RunView") -> Summary:
         "first changed": run.first_changed,
     } | (run.summary or {})
     steps = facts.pop("steps", {})
-    # They also stand one by one.
-    facts.pop("counts", None)
     yield Table([[name, text] for name, value in facts.items() if (text := plain(value))])
     if steps:
         yield Heading("Steps")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from onlydata_server.cli import definitions
 from onlydata_server.cli.options import Append, Cursor, Limit, Slug
 from onlydata_server.cli.output import Heading, Json, Summary, Table, report
 from onlydata_server.cli.session import local_context, perform
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
     from onlydata.graph.pages import Page
 
 app = typer.Typer()
-group = typer.Typer(help="List, show, save and delete datasets; take their metrics.")
+group = typer.Typer(help="Write, check, save, list and delete datasets; take their metrics.")
+group.add_typer(definitions.commands)
 app.add_typer(group, name="dataset")
 
 
@@ -83,8 +85,10 @@ def metrics(
 ) -> None:
     """Write and show today's snapshot of a dataset's metrics."""
     from onlydata.datasets.metrics import append_record, snapshot_metrics
+    from onlydata.store.settings import Settings
+    from onlydata_server.telegram.notify import failures_told
 
-    with local_context() as context:
+    with failures_told(Settings(), f"the metrics of {dataset}"), local_context() as context:
         snapshot = snapshot_metrics(context.db, dataset, only_if_missing=check)
     if append:
         append_record(append, snapshot)
@@ -105,7 +109,10 @@ def _detail(detail: "DatasetDetail") -> Summary:
     rows = [["criterion", criterion] for criterion in definition["criteria"]]
     rows += [["field", f"{name} ({rule['type']})"] for name, rule in definition["fields"].items()]
     rows += [["source", plain(source)] for source in definition["sources"]]
-    rows += [["coverage", f"{known.share:.1%} of {known.name}"] for known in detail.coverage]
+    rows += [
+        ["coverage", known.problem or f"{known.share:.1%} of {known.name}"]
+        for known in detail.coverage
+    ]
     yield Table(rows)
     yield from _metrics(detail.metrics)
     yield from open_questions(detail.open_reviews)

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from onlydata_server.cli.options import Append, Slug
+from onlydata.errors import InputError
+from onlydata_server.cli.options import Append, Online
 from onlydata_server.cli.output import Heading, Json, Status, Summary, Table, report, status_of
 from onlydata_server.cli.session import local_context
 from onlydata_server.cli.wording import brief, counted, open_questions, sector_counts
 
 if TYPE_CHECKING:
-    from onlydata.workflows.morning import MorningResult
+    from onlydata.workflows.morning_results import MorningResult
+    from onlydata_server.unattended import DueResult
 
 app = typer.Typer()
 
@@ -21,26 +23,53 @@ _NAMES_SHOWN = 6
 
 @app.command()
 def run(
-    dataset: Slug,
+    dataset: Annotated[
+        str | None, typer.Argument(metavar="[DATASET]", help="A dataset's slug.")
+    ] = None,
+    due: Annotated[
+        bool, typer.Option("--due", help="Run each dataset whose time has passed, or only DATASET.")
+    ] = False,
     files: Annotated[
         list[Path] | None,
         typer.Option("--from", metavar="FILE", help="One more source for this run. Repeatable."),
     ] = None,
+    online: Online = False,
     append: Append = None,
     as_json: Json = False,
 ) -> Status:
-    """Do a dataset's morning run. The steps are sources, dedup, hygiene, audit and metrics."""
-    from onlydata.datasets.metrics import append_record
-    from onlydata.workflows.morning import run_morning
+    """Do a dataset's morning run: read its sources, search for more, check, enrich and report."""
+    if due and files:
+        raise InputError("--from is for one dataset's run. Leave out --due.")
+    if not due and dataset is None:
+        raise InputError("Name a dataset, or add --due. `onlydata dataset list` shows them.")
 
-    with local_context() as context:
-        result = run_morning(
-            context.db, context.actor, dataset, files=files or [], progress=context.progress
-        )
-    if append and result.snapshot:
-        append_record(append, result.snapshot)
-    report(result, as_json, _morning)
+    from onlydata.datasets.metrics import append_record
+    from onlydata.store.settings import Settings
+    from onlydata_server.telegram.notify import failures_told
+    from onlydata_server.unattended import DueResult, run_dataset, run_due
+
+    what = f"the run of {dataset}" if dataset else "the scheduled run"
+    with failures_told(Settings(), what), local_context(online=online) as context:
+        if dataset is None or due:
+            result: DueResult | MorningResult = run_due(context, dataset)
+        else:
+            result = run_dataset(context, dataset, files or [])
+        for each in result.runs if isinstance(result, DueResult) else [result]:
+            if append and each.snapshot:
+                append_record(append, each.snapshot)
+    if isinstance(result, DueResult):
+        report(result, as_json, _due)
+    else:
+        report(result, as_json, _morning)
     return status_of(result)
+
+
+def _due(result: "DueResult") -> Summary:
+    yield from (f"{run} had died, and is now marked as failed." for run in result.died)
+    for morning in result.runs:
+        yield from _morning(morning)
+    if not result.runs:
+        yield "Nothing is due."
 
 
 def _morning(result: "MorningResult") -> Summary:
@@ -69,6 +98,8 @@ def _suggestions(result: "MorningResult") -> Iterator[list[str]]:
     dataset = result.dataset
     if any(step.failure == "check" for step in result.steps):
         yield ["onlydata audit", "see what failed"]
+    if any(step.name == "discover" and step.status != "skipped" for step in result.steps):
+        yield [f"onlydata runs {result.run} --log", "see each candidate's verdict"]
     if result.members:
         yield [f"onlydata search --dataset {dataset}", "browse the list"]
         yield [f"onlydata export --dataset {dataset} --output list.xlsx", "open it in a sheet"]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from onlydata_server.cli.output import Json, Status, Summary, Table, report
+from onlydata_server.cli.output import Json, Status, Summary, Table, report, status_of
 
 if TYPE_CHECKING:
     from onlydata.workflows.doctor import DoctorResult
@@ -14,13 +14,13 @@ app = typer.Typer()
 
 @app.command()
 def doctor(as_json: Json = False) -> Status:
-    """Say what works here and what is missing."""
+    """Say what works here, which setting turns on the rest, and which dataset is overdue."""
     from onlydata.store.settings import Settings
     from onlydata.workflows.doctor import check_setup
 
     result = check_setup(Settings())
     report(result, as_json, _checks)
-    return Status.DONE if result.ok else Status.SERVICE_FAILED
+    return status_of(result)
 
 
 def _checks(result: "DoctorResult") -> Summary:

@@ -18,10 +18,10 @@ class ListArguments(Arguments):
 
 class SaveArguments(Arguments):
     definition: dict[str, Any] = Field(
-        description="slug and title; optionally visibility (public, private), criteria [text],"
-        " taxonomy {sectors, synonyms {word: sector}, forbidden, ambiguous, overrides"
-        " {domain: sector}}, fields {name: {type, enum?, pattern?}}, exclude {domains},"
-        " sources [{file, map?} or {search}], budget {additions}."
+        description="slug and title; optionally visibility (public, private), kinds, criteria"
+        " [text], taxonomy {sectors, synonyms {word: sector}, forbidden}, fields {name: {type,"
+        " enum?}}, sources [{file}, {url} or {search}], schedule {cron, timezone}, budget"
+        " {additions, turns}. The prompt new-dataset explains the rest."
     )
 
 

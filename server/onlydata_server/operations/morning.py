@@ -1,18 +1,25 @@
 """An agent's morning: open a run, add what was found, run the steps, close it."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from onlydata.graph.ids import Kind, require_id
-from onlydata.ingest import importing
 from onlydata.ingest.results import AddResult
+from onlydata.store.settings import Settings
 from onlydata.workflows import morning
+from onlydata.workflows.adding import add_records_checked
 from onlydata.workflows.brief import Brief
+from onlydata.workflows.morning_results import MorningResult
 from onlydata.workflows.step_results import StepResult
 from onlydata.workflows.steps import StepName
 from onlydata_server.operations.arguments import Arguments, DatasetArguments
 from onlydata_server.operations.operation import Context, operation
+from onlydata_server.telegram.notify import notify
+
+# Many clients give up on a call after a minute.
+_ENRICH_SECONDS_IN_A_CALL = 20
 
 OpenRun = Annotated[str, Field(description="The run that start_run returned.")]
 
@@ -21,9 +28,10 @@ class AddArguments(Arguments):
     records: list[dict[str, Any]] = Field(
         min_length=1,
         max_length=1000,
-        description="Each has name and/or website, and any of id, description, sector, address,"
-        " city, state, country, phone, type, entity_type, parent (a ref), the dataset's own"
-        " fields, and evidence: [{url, quote}].",
+        description="Company: name and/or website, and any of id, description, sector, address,"
+        " city, state, country, phone, type, entity_type, parent (a ref). Person: name, title,"
+        " company, company_domain, linkedin_url, github. Both: the dataset's own fields, and"
+        " evidence: [{url, quote}].",
     )
     dataset: str | None = None
     kind: Kind = "company"
@@ -44,21 +52,25 @@ class FinishArguments(Arguments):
 @operation("discovery", "adds")
 def start_run(context: Context, arguments: DatasetArguments) -> Brief:
     """Open a dataset's morning run, before you look for new members. Returns the run and the
-    brief: criteria, sectors, fields, searches, recent additions and the budget. End with
+    brief: criteria, sectors, fields, searches, gaps, recent verdicts and the budget. End with
     finish_run.
     """
-    return morning.start_run(context.db, context.actor, arguments.dataset)
+    return morning.start_run(
+        context.db, context.actor, arguments.dataset, settings=context.settings
+    )
 
 
 @operation("discovery", "adds")
 def add_entities(context: Context, arguments: AddArguments) -> AddResult:
-    """Add companies to the graph or a dataset. Each record ends as created, matched (already
-    known), review (a person will be asked) or rejected, with the reason. Repeating a record is
-    harmless. It only fills blanks: to correct a value use edit_entity.
+    """Add companies or people. Each record ends as created, matched (already known), review (a
+    person will be asked) or rejected, with the reason. In a run or the role discovery, each needs
+    evidence: its pages are fetched and must hold the quotes. It only fills blanks: to correct a
+    value use edit_entity.
     """
-    return importing.add_entities(
+    return add_records_checked(
         context.db,
         context.actor,
+        context.settings,
         arguments.records,
         dataset=arguments.dataset,
         kind=arguments.kind,
@@ -72,12 +84,26 @@ def run_step(context: Context, arguments: StepArguments) -> StepResult:
     """Run one step of an open morning now, to see its result. Run sources before you search, so
     that what the dataset's files list is already known.
     """
-    return morning.run_step(context.db, context.actor, arguments.run, arguments.step)
+    return morning.run_step(
+        context.db, context.actor, arguments.run, arguments.step, settings=_in_a_call(context)
+    )
 
 
 @operation("discovery", "changes")
-def finish_run(context: Context, arguments: FinishArguments) -> morning.MorningResult:
-    """Close a morning, also when nothing was found: runs the steps left out and returns the
-    summary for the curator.
+def finish_run(context: Context, arguments: FinishArguments) -> MorningResult:
+    """Close a morning, also when nothing was found: runs the steps left out, and sends and
+    returns the summary.
     """
-    return morning.finish_run(context.db, context.actor, arguments.run, arguments.notes)
+    return morning.finish_run(
+        context.db,
+        context.actor,
+        arguments.run,
+        arguments.notes,
+        settings=_in_a_call(context),
+        extras=morning.Extras(notify=partial(notify, context.settings)),
+    )
+
+
+def _in_a_call(context: Context) -> Settings:
+    seconds = min(context.settings.enrich_seconds, _ENRICH_SECONDS_IN_A_CALL)
+    return context.settings.model_copy(update={"enrich_seconds": seconds})

@@ -25,6 +25,7 @@ from onlydata.errors import InputError
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
 from onlydata.graph.filters import Filter
 from onlydata.graph.ids import Kind
+from onlydata.graph.person_attributes import PERSON_FIELDS
 
 __all__ = ["Definition", "FieldRule", "Source", "Taxonomy", "load_definition", "parse_definition"]
 
@@ -38,7 +39,7 @@ _ENTITY_KEYS = {
     *("links", "dataset", "dataset_fields", "sector", "evidence", "sources", "history", "skip"),
     *BUSINESS_ATTRIBUTES,
 }
-_PERSON_KEYS = {"title", "company", "company_domain", "linkedin_url", "github"}
+_PERSON_KEYS = set(PERSON_FIELDS) - set(_SHARED_FIELDS)
 _UNSTORABLE = re.compile(r"(?<!\\)(?:\\\\)*\\u0000|[\ud800-\udfff]")
 
 WebAddress = Annotated[str, StringConstraints(pattern=r"^https?://\S+$", max_length=2000)]
@@ -55,7 +56,7 @@ class Source(Part):
     url: WebAddress | None = None
     search: Sentence | None = None
     map: dict[str, str] | None = None
-    # What its rows are; companies unless it says otherwise.
+    # What its rows are, where the dataset and the columns leave that open.
     kind: Kind | None = None
 
     @model_validator(mode="after")
@@ -72,6 +73,7 @@ class Reference(Part):
     name: Label
     file: FileName | None = None
     total: PositiveInt | None = None
+    kind: Kind | None = None
 
     @model_validator(mode="after")
     def _one_yardstick(self) -> Self:
@@ -122,6 +124,10 @@ class Definition(Part):
         """The time zone in which the dataset's day begins."""
         return self.schedule.zone if self.schedule else UTC
 
+    @property
+    def searches(self) -> list[str]:
+        return [source.search for source in self.sources if source.search]
+
     def own_fields(self, kind: Kind = "company") -> dict[str, FieldRule]:
         """The rules of the fields that are kept in the dataset's rows for this kind."""
         return {
@@ -163,6 +169,12 @@ class Definition(Part):
                 causes[f"fields.{name}.kind"] = f"{rule.kind!r} is not in kinds"
             elif name in _SHARED_FIELDS and rule.private:
                 causes[f"fields.{name}.private"] = "a shared attribute cannot be private"
+            elif (rule.means or rule.link_types) and kinds != ["person"]:
+                causes[f"fields.{name}.kind"] = "means and link_types are for the kind person"
+            elif rule.means and rule.private:
+                causes[f"fields.{name}.private"] = "a field with means is shared, so not private"
+            elif "person" in kinds and rule.type == "email" and not rule.private:
+                causes[f"fields.{name}.private"] = "a person's email must be private"
         if causes:
             raise BadKeysError(causes)
         return self
@@ -177,9 +189,10 @@ class Definition(Part):
             if field.strip().lower() not in known
         }
         causes |= {
-            f"sources[{index}].kind": f"{source.kind!r} is not in kinds"
-            for index, source in enumerate(self.sources)
-            if source.kind and source.kind not in self.kinds
+            f"{key}[{index}].kind": f"{part.kind!r} is not in kinds"
+            for key in ("sources", "coverage")
+            for index, part in enumerate(getattr(self, key))
+            if part.kind and part.kind not in self.kinds
         }
         if causes:
             raise BadKeysError(causes)

@@ -15,6 +15,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from onlydata.datasets.parts import BadKeysError, Part, Sentence
 from onlydata.errors import InputError
 from onlydata.graph.ids import Kind
+from onlydata.graph.person_attributes import LinkType
 from onlydata.identity.domains import registrable_domain
 from onlydata.identity.sites import parse_site
 
@@ -42,6 +43,10 @@ class FieldRule(Part):
     coverage_target: float | None = Field(default=None, ge=0, le=1)
     private: bool = False
     refresh: bool = False
+    # The field also gives a person this shared attribute.
+    means: Literal["title", "company", "company_domain"] | None = None
+    # Value to the type of the person's team link. Any other value means employee.
+    link_types: dict[str, LinkType] | None = None
 
     @field_validator("pattern")
     @classmethod

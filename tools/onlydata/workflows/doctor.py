@@ -4,13 +4,14 @@ import shutil
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from onlydata.errors import OnlyDataError
 from onlydata.store.connections import describe_url
 from onlydata.store.database import Database
 from onlydata.store.migrate import applied_migrations
 from onlydata.store.settings import Settings
+from onlydata.workflows.due import Entry, timetable
 
 _LEAST_FREE_GIGABYTES = 1
 
@@ -25,6 +26,9 @@ class Check(BaseModel):
 class DoctorResult(BaseModel):
     checks: list[Check]
     ok: bool
+    exit_status: int = Field(
+        description="0 all is well, 1 a dataset is overdue, 3 a service failed."
+    )
 
 
 def check_setup(settings: Settings) -> DoctorResult:
@@ -36,8 +40,15 @@ def check_setup(settings: Settings) -> DoctorResult:
         checks.append(Check(name="database", status="failed", detail=str(error)))
     if not settings.database_url and settings.home.is_dir():
         checks.append(_disk_check(settings))
-    checks.append(_online_check(settings))
-    return DoctorResult(checks=checks, ok=all(check.status != "failed" for check in checks))
+    checks.extend(_service_checks(settings))
+    failures = [check.name for check in checks if check.status == "failed"]
+    statuses = (1 if name.startswith("schedule ") else 3 for name in failures)
+    return DoctorResult(checks=checks, ok=not failures, exit_status=max(statuses, default=0))
+
+
+def missing_for_telegram(settings: Settings) -> str:
+    """Name the settings that are lacking, if any are."""
+    return _missing(settings, "telegram_token", "telegram_chat")
 
 
 def _database_checks(settings: Settings) -> Iterator[Check]:
@@ -50,6 +61,7 @@ def _database_checks(settings: Settings) -> Iterator[Check]:
             """
         )
         schema = max(applied_migrations(conn))
+        scheduled = [entry for entry in timetable(conn) if entry.schedule]
     place = f"at {describe_url(db.url)}" if settings.database_url else f"in {settings.home}"
     yield Check(name="database", status="ok", detail=f"PostgreSQL {version} {place}, {size}")
     yield Check(name="schema", status="ok", detail=f"Up to date at {schema}")
@@ -57,6 +69,17 @@ def _database_checks(settings: Settings) -> Iterator[Check]:
         yield Check(name="vector", status="ok", detail=f"pgvector {vector}")
     else:
         yield Check(name="vector", status="failed", detail="Missing. Run CREATE EXTENSION vector.")
+    yield from map(_schedule_check, scheduled)
+
+
+def _schedule_check(entry: Entry) -> Check:
+    name, detail = f"schedule {entry.dataset}", entry.describe()
+    advice = f"{detail} `onlydata schedule` prints the entry that runs it."
+    if entry.overdue_since:
+        return Check(name=name, status="failed", detail=advice)
+    if entry.last_run is None:
+        return Check(name=name, status="skipped", detail=advice)
+    return Check(name=name, status="ok", detail=detail)
 
 
 def _disk_check(settings: Settings) -> Check:
@@ -67,8 +90,28 @@ def _disk_check(settings: Settings) -> Check:
     return Check(name="disk", status="ok", detail=f"{free:.0f} GB free")
 
 
-def _online_check(settings: Settings) -> Check:
-    if settings.online:
-        return Check(name="online", status="ok", detail="Other hosts may be contacted.")
-    detail = "No other host is contacted. Set ONLYDATA_ONLINE=1 to allow it."
-    return Check(name="online", status="skipped", detail=detail)
+def _service_checks(settings: Settings) -> Iterator[Check]:
+    """Say what the settings turn on. No service is contacted."""
+    offline = "" if settings.online else "ONLYDATA_ONLINE=1 (or add --online)"
+    no_key = _missing(settings, "anthropic_api_key")
+    no_llm = "" if settings.llm_url or not no_key else f"{no_key} or ONLYDATA_LLM_URL"
+    llm = settings.llm_model or "The local LLM" if settings.llm_url else settings.classifier_model
+    services = {
+        "online": (offline, "Company sites, DNS and list URLs may be contacted."),
+        "agent": (
+            " and ".join(filter(None, [no_key, offline])),
+            f"{settings.agent_model} searches the web each morning.",
+        ),
+        "classifiers": (no_llm, f"{llm} classifies companies and drafts definitions."),
+        "telegram": (missing_for_telegram(settings), "Summaries go to the chat."),
+        "mail": (_missing(settings, "smtp_url", "public_url"), "Profiles can be claimed by mail."),
+    }
+    for name, (missing, effect) in services.items():
+        if missing:
+            yield Check(name=name, status="skipped", detail=f"Off. To turn it on, set {missing}.")
+        else:
+            yield Check(name=name, status="ok", detail=effect)
+
+
+def _missing(settings: Settings, *names: str) -> str:
+    return " and ".join(f"ONLYDATA_{name.upper()}" for name in names if not getattr(settings, name))

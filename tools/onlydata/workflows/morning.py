@@ -1,56 +1,45 @@
 """The morning run: all at once from the command line, or step by step with an agent."""
 
+import logging
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 
-from psycopg.types.json import Jsonb
-from pydantic import Field
-
-from onlydata.datasets.members import SectorCount, count_members, count_sectors, newest_members
-from onlydata.datasets.metrics import Snapshot
 from onlydata.datasets.registry import get_definition, resolve_dataset
-from onlydata.errors import InputError, NotFoundError
-from onlydata.graph.ids import public_id, require_id
-from onlydata.graph.reviews import count_open_reviews
-from onlydata.graph.runs import Actor, begin_run, end_run, hold_lease, long_run, renew_lease
-from onlydata.ingest.results import Counts
+from onlydata.errors import InputError, NotFoundError, ServiceError
+from onlydata.graph.ids import require_id
+from onlydata.graph.runs import Actor, begin_run, end_run, hold_lease, renew_lease
 from onlydata.store.database import Connection, Database
+from onlydata.store.settings import Settings
 from onlydata.workflows.brief import Brief, write_brief
-from onlydata.workflows.step_results import (
-    EXIT_STATUSES,
-    Morning,
-    StepResult,
-    add_counts,
-    failed,
-    gravest_failure,
+from onlydata.workflows.morning_results import (
+    MorningResult,
+    recall,
+    remember,
+    settle_counts,
+    summarise,
 )
-from onlydata.workflows.steps import STEPS, StepName
+from onlydata.workflows.step_results import Morning, StepResult, failed
+from onlydata.workflows.steps import STEPS, Step, StepName
 
 MAX_NOTES_LENGTH = 10_000
 # An agent sends no heartbeat while it searches between two calls.
 _AGENT_LEASE_SECONDS = 3600
-_NEW_SHOWN = 20
-_SECTORS_SHOWN = 50
+
+_log = logging.getLogger(__name__)
 
 
-class MorningResult(Counts):
-    run: str
-    dataset: str
-    title: str
-    status: Literal["done", "failed"]
-    exit_status: int = Field(description="0 done, 1 check failed, 2 bad input, 3 service failed.")
-    steps: list[StepResult]
-    members: int
-    added: int = Field(description="New members, including entities that the graph already had.")
-    new_members: list[str] = Field(description=f"The names of up to {_NEW_SHOWN} of them.")
-    sectors: list[SectorCount] = Field(description=f"The largest {_SECTORS_SHOWN} at most.")
-    open_reviews: dict[str, int] = Field(description="By kind.")
+@dataclass(frozen=True)
+class Extras:
+    """The steps that the server hands in, because they need more than the library has."""
 
-    @property
-    def snapshot(self) -> Snapshot | None:
-        """The day's metrics, unless that step failed."""
-        return next((step.snapshot for step in self.steps if step.snapshot), None)
+    discover: Step | None = None
+    notify: Callable[[MorningResult], StepResult] | None = None
+
+
+_NO_EXTRAS = Extras()
 
 
 def run_morning(
@@ -58,120 +47,130 @@ def run_morning(
     actor: Actor,
     dataset: str,
     *,
+    settings: Settings | None = None,
+    extras: Extras = _NO_EXTRAS,
     files: Sequence[Path] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> MorningResult:
     """Run every step. `files` are sources for this morning alone."""
-    with db.snapshot() as conn:
+    settings = settings or Settings()
+    with db.transaction() as conn:
         found = resolve_dataset(conn, dataset)
-    with long_run(db, "morning", actor, dataset=found.slug) as run:
-        morning = Morning(db, actor, run.id, found, files, progress)
-        for name in STEPS:
-            _perform(morning, name)
-    return _close(morning, None)
+        run_id = begin_run(conn, "morning", actor, dataset=found.slug)
+    return complete(Morning(db, actor, run_id, found, files, progress, settings), extras)
 
 
-def start_run(db: Database, actor: Actor, dataset: str) -> Brief:
+def start_run(
+    db: Database, actor: Actor, dataset: str, *, settings: Settings | None = None
+) -> Brief:
     with db.transaction() as conn:
         found = resolve_dataset(conn, dataset)
         run_id = begin_run(
             conn, "morning", actor, dataset=found.slug, lease_seconds=_AGENT_LEASE_SECONDS
         )
-        return write_brief(conn, run_id, found.definition)
+        return write_brief(conn, run_id, found, settings or Settings())
 
 
-def run_step(db: Database, actor: Actor, run: str, step: StepName) -> StepResult:
+def run_step(
+    db: Database, actor: Actor, run: str, step: StepName, *, settings: Settings | None = None
+) -> StepResult:
     """Run one step of an open morning. Running it again replaces its earlier result."""
-    if step not in STEPS:
-        raise InputError(f"There is no step {step!r}. Use one of: {', '.join(STEPS)}.")
-    morning = _resume(db, actor, run)
+    if step not in (names := get_args(StepName)):
+        raise InputError(f"There is no step {step!r}. Use one of: {', '.join(names)}.")
+    morning = _resume(db, actor, run, settings)
     with hold_lease(db, morning.run_id):
-        return _perform(morning, step)
+        return _perform(morning, step, partial(STEPS[step], morning))
 
 
-def finish_run(db: Database, actor: Actor, run: str, notes: str | None = None) -> MorningResult:
+def finish_run(
+    db: Database,
+    actor: Actor,
+    run: str,
+    notes: str | None = None,
+    *,
+    settings: Settings | None = None,
+    extras: Extras = _NO_EXTRAS,
+) -> MorningResult:
     """Run the steps that were left out, and close the morning."""
     if notes and (len(notes) > MAX_NOTES_LENGTH or "\0" in notes):
         raise InputError(f"Give notes of at most {MAX_NOTES_LENGTH:,} characters, with no NUL.")
-    morning = _resume(db, actor, run)
-    with db.snapshot() as conn:
-        done, _ = _recall(conn, morning.run_id)
-    with hold_lease(db, morning.run_id):
-        for name in STEPS:
-            if name not in done:
-                _perform(morning, name)
-    return _close(morning, notes)
+    morning = _resume(db, actor, run, settings)
+    with db.transaction() as conn:
+        keep_notes(conn, morning.run_id, notes)
+    return complete(morning, extras)
 
 
-def _resume(db: Database, actor: Actor, run: str) -> Morning:
+def complete(morning: Morning, extras: Extras) -> MorningResult:
+    """Do the steps that an open morning has not done, and close it whatever happens."""
+    db, run_id = morning.db, morning.run_id
+    try:
+        with hold_lease(db, run_id):
+            result = _remaining_steps(morning, extras)
+    except BaseException as error:
+        try:
+            with db.transaction() as conn:
+                abandon(conn, run_id, type(error).__name__)
+        except ServiceError as second:
+            _log.warning("Could not mark run_%d as failed: %s", run_id, second)
+        raise
+    with db.transaction() as conn:
+        settle_counts(conn, run_id)
+        end_run(conn, run_id, result.status)
+    return result
+
+
+def abandon(conn: Connection, run_id: int, cause: str) -> None:
+    """Close a morning that never reached its end. What it wrote stays, and can be undone."""
+    settle_counts(conn, run_id)
+    end_run(conn, run_id, "failed", {"error": cause})
+
+
+def keep_notes(conn: Connection, run_id: int, notes: str | None) -> None:
+    kept = (notes or "").replace("\0", "").strip()[:MAX_NOTES_LENGTH]
+    conn.execute("UPDATE od_runs SET note = %s WHERE id = %s", (kept or None, run_id))
+
+
+def _remaining_steps(morning: Morning, extras: Extras) -> MorningResult:
+    with morning.db.snapshot() as conn:
+        done, _ = recall(conn, morning.run_id)
+    steps = STEPS | ({"discover": extras.discover} if extras.discover else {})
+    for name, step in steps.items():
+        if name not in done:
+            _perform(morning, name, partial(step, morning))
+    with morning.db.snapshot() as conn:
+        result = summarise(conn, morning.run_id, morning.dataset.definition, list(steps))
+    if extras.notify is None:
+        return result
+    return result.with_steps([_perform(morning, "notify", partial(extras.notify, result))])
+
+
+def _resume(db: Database, actor: Actor, run: str, settings: Settings | None) -> Morning:
     run_id = require_id("run", run)
     with db.transaction() as conn:
         row = conn.execute(
-            """SELECT kind, dataset, CASE WHEN undone_by IS NULL THEN status ELSE 'undone' END
+            """SELECT kind, dataset, role,
+                      CASE WHEN undone_by IS NULL THEN status ELSE 'undone' END
                FROM od_runs WHERE id = %s""",
             (run_id,),
         ).fetchone()
         next_step = "Call start_run and use the run that it returns."
         if row is None:
             raise NotFoundError(f"There is no {run}. {next_step}")
-        kind, slug, status = row
+        kind, slug, role, status = row
         if (kind, status) != ("morning", "running"):
             raise InputError(f"{run} is not an open morning ({kind}, {status}). {next_step}")
+        if actor.role not in ("curator", role):
+            raise InputError(f"{run} is a {role}'s morning. {next_step}")
         renew_lease(conn, run_id, _AGENT_LEASE_SECONDS)
-        return Morning(db, actor, run_id, get_definition(conn, slug))
+        dataset = get_definition(conn, slug)
+    return Morning(db, actor, run_id, dataset, settings=settings or Settings())
 
 
-def _perform(morning: Morning, name: StepName) -> StepResult:
+def _perform(morning: Morning, name: str, step: Callable[[], StepResult]) -> StepResult:
     try:
-        result = STEPS[name](morning)
+        result = step()
     except Exception as error:  # noqa: BLE001 - reported, and the other steps still run
         result = StepResult(name=name, **dict(failed(error)))
     with morning.db.transaction() as conn:
-        _remember(conn, morning.run_id, result)
+        remember(conn, morning.run_id, result)
     return result
-
-
-def _remember(conn: Connection, run_id: int, result: StepResult) -> None:
-    """Keep the step in the run's summary, and add its rows to those that were counted before."""
-    conn.execute("SELECT FROM od_runs WHERE id = %s FOR NO KEY UPDATE", (run_id,))
-    steps, counts = _recall(conn, run_id)
-    steps[result.name] = result
-    imported = (source.counts for source in result.sources or [] if source.counts)
-    summary = {
-        "counts": add_counts([counts, *imported]).model_dump(),
-        "steps": {name: step.model_dump(mode="json") for name, step in steps.items()},
-    }
-    conn.execute(
-        "UPDATE od_runs SET summary = summary || %s WHERE id = %s", (Jsonb(summary), run_id)
-    )
-
-
-def _recall(conn: Connection, run_id: int) -> tuple[dict[str, StepResult], Counts]:
-    [(summary,)] = conn.execute("SELECT summary FROM od_runs WHERE id = %s", (run_id,))
-    steps = {name: StepResult(**step) for name, step in summary.get("steps", {}).items()}
-    return steps, Counts(**summary.get("counts", {}))
-
-
-def _close(morning: Morning, notes: str | None) -> MorningResult:
-    run_id, definition = morning.run_id, morning.dataset.definition
-    with morning.db.transaction() as conn:
-        steps, counts = _recall(conn, run_id)
-        failure = gravest_failure(steps.values())
-        status: Literal["done", "failed"] = "failed" if failure else "done"
-        end_run(conn, run_id, status, counts.model_dump())
-        conn.execute("UPDATE od_runs SET note = %s WHERE id = %s", (notes, run_id))
-        names, added = newest_members(conn, definition.slug, _NEW_SHOWN, run_id=run_id)
-        return MorningResult(
-            **dict(counts),
-            run=public_id("run", run_id),
-            dataset=definition.slug,
-            title=definition.title,
-            status=status,
-            exit_status=EXIT_STATUSES[failure] if failure else 0,
-            steps=[steps[name] for name in STEPS],
-            members=count_members(conn, [definition.slug])[definition.slug],
-            added=added,
-            new_members=names,
-            sectors=count_sectors(conn, definition)[:_SECTORS_SHOWN],
-            open_reviews=count_open_reviews(conn, definition.slug),
-        )

@@ -1,16 +1,45 @@
 """The steps of a morning, in their order. A new step is one function and one entry."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Literal
 
 from onlydata.datasets.metrics import snapshot_metrics
+from onlydata.discovery.run_log import read_log
 from onlydata.hygiene.audit import audit_and_fix
 from onlydata.hygiene.suite import run_hygiene
 from onlydata.matching.dedup import dedup
+from onlydata.store.database import Connection
+from onlydata.workflows.brief import NEEDS_ONLINE
+from onlydata.workflows.recheck import recheck
 from onlydata.workflows.sources import import_sources
 from onlydata.workflows.step_results import Morning, StepResult, counted
 
-StepName = Literal["sources", "dedup", "hygiene", "audit", "metrics"]
+Step = Callable[[Morning], StepResult]
+# Those that an agent may ask for. `discover` is its own work.
+StepName = Literal["sources", "recheck", "dedup", "hygiene", "audit", "enrich", "metrics"]
+
+
+def describe_findings(conn: Connection, run_id: int) -> str:
+    """Say what became of the candidates that were proposed in this run."""
+    events = read_log(conn, run_id)
+    outcomes = Counter(event["outcome"] for event in events if event.get("event") == "candidate")
+    if not outcomes:
+        return "No candidates."
+    return (
+        f"{counted(outcomes.total(), 'candidate')}: {outcomes['created']:,} created, "
+        f"{outcomes['matched']:,} matched, {outcomes['review']:,} for review, "
+        f"{outcomes['rejected']:,} rejected."
+    )
+
+
+def _discover(morning: Morning) -> StepResult:
+    """Report the work of a connected agent. The server hands in a step that does the work."""
+    with morning.db.snapshot() as conn:
+        findings = describe_findings(conn, morning.run_id)
+    if morning.settings.online:
+        return StepResult(name="discover", status="ok", detail=findings)
+    return StepResult(name="discover", status="skipped", detail=f"{NEEDS_ONLINE} {findings}")
 
 
 def _dedup(morning: Morning) -> StepResult:
@@ -45,6 +74,14 @@ def _audit(morning: Morning) -> StepResult:
     return StepResult(name="audit", status="failed", detail=detail, failure="check")
 
 
+def _enrich(morning: Morning) -> StepResult:
+    # Its models are slow to import, and every command imports this module.
+    from onlydata.enrich.daily import enrich_for
+
+    report = enrich_for(morning.db, morning.settings, morning.run_id)
+    return StepResult(name="enrich", status="ok", detail=report.sentence())
+
+
 def _metrics(morning: Morning) -> StepResult:
     snapshot = snapshot_metrics(morning.db, morning.dataset.slug)
     detail = f"{counted(snapshot.total, 'member')} on {snapshot.day}"
@@ -54,10 +91,13 @@ def _metrics(morning: Morning) -> StepResult:
     return StepResult(name="metrics", status="ok", detail=detail, snapshot=snapshot)
 
 
-STEPS: dict[StepName, Callable[[Morning], StepResult]] = {
+STEPS: dict[str, Step] = {
     "sources": import_sources,
+    "recheck": recheck,
+    "discover": _discover,
     "dedup": _dedup,
     "hygiene": _hygiene,
     "audit": _audit,
+    "enrich": _enrich,
     "metrics": _metrics,
 }

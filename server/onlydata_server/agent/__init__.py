@@ -1,0 +1,1 @@
+"""Runs a discovery skill with Claude against the MCP tools."""

@@ -1,0 +1,1 @@
+"""The summary of a morning, and the bot."""

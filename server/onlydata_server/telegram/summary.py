@@ -1,0 +1,56 @@
+"""What Telegram is told about a morning, as lines of HTML."""
+
+from collections.abc import Iterator, Mapping
+
+from onlydata.datasets.metrics import Snapshot
+from onlydata.workflows.morning_results import MorningResult
+from onlydata.workflows.step_results import counted
+from onlydata_server.telegram.markup import LONGEST_DETAIL, bold, literal
+
+_SECTORS_SHOWN = 10
+_STEPS_TOLD = {"discover": "Agent", "audit": "Axioms"}
+
+
+def morning_summary(result: MorningResult) -> Iterator[str]:
+    news = f"{result.added:,} new" if result.added else "nothing new"
+    yield f"{bold(result.title)}: {counted(result.members, 'member')}, {news}"
+    for step in result.steps:
+        if step.status == "failed":
+            yield f"{bold(f'Failed: {step.name}')} {literal(step.detail, LONGEST_DETAIL)}"
+    yield ""
+    if result.new_members:
+        yield from (f"• {literal(name)}" for name in result.new_members)
+        if more := result.added - len(result.new_members):
+            yield f"and {more:,} more"
+        yield ""
+    yield (
+        f"{counted(result.rows, 'row')}: {result.created:,} created, {result.matched:,} matched, "
+        f"{result.review:,} for review, {result.rejected:,} rejected"
+    )
+    if result.snapshot:
+        yield from _trends(result.snapshot)
+    for step in result.steps:
+        if step.name in _STEPS_TOLD and step.status != "failed":
+            skipped = " skipped" if step.status == "skipped" else ""
+            yield f"{_STEPS_TOLD[step.name]}{skipped}: {literal(step.detail, LONGEST_DETAIL)}"
+    yield open_reviews(result.open_reviews)
+    yield f"To take it back: {literal(f'onlydata undo {result.run}')}"
+
+
+def open_reviews(counts: Mapping[str, int]) -> str:
+    if not counts:
+        return "No open reviews."
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+    return f"{counted(sum(counts.values()), 'open review')} ({kinds}): /review"
+
+
+def _trends(snapshot: Snapshot) -> Iterator[str]:
+    if deltas := snapshot.deltas:
+        yield f"{deltas.total:+,} since {deltas.since}"
+        largest = sorted(deltas.sectors.items(), key=lambda item: -abs(item[1]))
+        yield from (f"  {change:+,} {literal(name)}" for name, change in largest[:_SECTORS_SHOWN])
+    if snapshot.flag:
+        yield bold(snapshot.flag)
+    for known in snapshot.coverage:
+        if known.share is not None:
+            yield f"Covers {known.share:.0%} of {literal(known.name)}"
