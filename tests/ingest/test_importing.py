@@ -211,17 +211,17 @@ def test_added_records_fill_gaps_and_replace_nothing(graph):
     add(graph.actor, {"name": 360, "city": "Boise"})
     result = add(
         Actor("agent", "discovery"),
-        ACME | {"city": "Nampa", "evidence": [{"url": "https://acme.example", "quote": "Acme"}]},
+        ACME | {"type": "maker", "evidence": [{"url": "https://acme.example", "quote": "Acme"}]},
         {"name": "Beta", "url": "beta.example"},
         {"name": "Gamma", "evidence": "trust me"},
     )
     assert [each.outcome for each in result.results] == ["created", "rejected", "rejected"]
     again = add(
-        graph.actor, {"name": "360", "city": "Boise", "phone": "555"}, ACME | {"city": "Eagle"}
+        graph.actor, {"name": "360", "city": "Boise", "phone": "555"}, ACME | {"type": "shop"}
     )
     assert again.matched == 2
-    add(graph.actor, ACME | {"city": "Kuna"})
-    assert (graph.get("360")["phone"], graph.get("acme")["city"]) == ("555", "Eagle")
+    add(graph.actor, ACME | {"type": "bank"})
+    assert (graph.get("360")["phone"], graph.get("acme")["type"]) == ("555", "shop")
 
 
 def test_the_real_lists_make_one_sound_graph(graph, shared_data):

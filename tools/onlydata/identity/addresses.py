@@ -86,6 +86,12 @@ def place_key(city_or_state: str | None) -> str | None:
     return bounded_key(key) or None
 
 
+@lru_cache(CACHE_SIZE)
+def state_words(key: str) -> tuple[str, ...]:
+    """`new` and `york`, for the place key `ny`."""
+    return tuple(word for name, code in _STATES.items() if code == key for word in name.split())
+
+
 def _street_and_units(key: str) -> tuple[list[str], set[str]]:
     street, *units = key.split("#")
     return street.split(), {unit.strip() for unit in units}

@@ -58,7 +58,8 @@ class _Facts:
     # Both claim one domain, or give one page.
     site: bool
     is_chain: bool
-    # The domain or phone is in use at several addresses.
+    # The name, domain or phone is in use at several addresses.
+    name_is_spread: bool
     domain_is_spread: bool
     phone_is_spread: bool
 
@@ -70,12 +71,12 @@ def compare(a: Card, b: Card, sharing: Sharing) -> Comparison | None:
     city = same_city(a.city, b.city) if a.city and b.city else None
     if city is False and not phone and street in (StreetFit.OTHER, StreetFit.OTHER_NUMBER):
         return None
-    is_chain = max(sharing.addresses(f"name {c.name}") for c in (a, b)) >= CHAIN
+    addresses = max(sharing.addresses(f"name {a.name}"), sharing.addresses(f"name {b.name}"))
     domain = a.domain is not None and a.domain == b.domain
     are_offices = (
         domain and a.domain in sharing.brand_domains and Claim.BRAND not in (a.claim, b.claim)
     )
-    is_chain |= are_offices
+    is_chain = addresses >= CHAIN or are_offices
     if is_chain and (street in _STREET_DOUBTS or (city is False and not phone)):
         return None
     names = name_fit(a, b)
@@ -95,6 +96,7 @@ def compare(a: Card, b: Card, sharing: Sharing) -> Comparison | None:
         domain,
         a.site is not None and (a.site == b.site or a.url == b.url is not None),
         is_chain,
+        addresses > 1 or are_offices,
         domain and sharing.addresses(f"site {a.domain}") > 1,
         bool(phone) and sharing.addresses(f"phone {local_number(a.phone or '')}") > 1,
     )
@@ -114,7 +116,9 @@ def compare(a: Card, b: Card, sharing: Sharing) -> Comparison | None:
 
 def _is_sure(a: Card, b: Card, facts: _Facts) -> bool:
     """A score never merges: the names must agree, and so must something that locates them."""
-    level, at_one_door = facts.names.level, facts.street == StreetFit.SAME
+    level = facts.names.level
+    is_near = facts.street == StreetFit.NEAR and not facts.is_chain
+    at_one_door = facts.street == StreetFit.SAME or (is_near and bool(facts.phone))
     if facts.street in _STREET_DOUBTS:
         return False
     if facts.city is False and not (at_one_door and facts.phone):
@@ -132,6 +136,14 @@ def _is_sure(a: Card, b: Card, facts: _Facts) -> bool:
     if level < Names.VARIANT:
         return False
     if at_one_door:
+        # `Castle Restaurant`, with a phone of its own, need not be `Castle`.
+        return not facts.names.unexplained or facts.phone is not False or facts.domain
+    if (
+        level == Names.SAME
+        and facts.phone is None
+        and not facts.name_is_spread
+        and _on_one_street(a, b, facts)
+    ):
         return True
     if facts.phone and not facts.phone_is_spread:
         return True
@@ -142,6 +154,13 @@ def _is_sure(a: Card, b: Card, facts: _Facts) -> bool:
         is_bare = not any(card.street or card.city or card.phone for card in (a, b))
         return level == Names.SAME and (is_bare or (is_own_page and facts.street == StreetFit.NEAR))
     return level == Names.SAME or bool(facts.city)
+
+
+def _on_one_street(a: Card, b: Card, facts: _Facts) -> bool:
+    """They name one street or site, and one of them gives no house number."""
+    if not a.street or not b.street or facts.street != StreetFit.NEAR:
+        return False
+    return bool(a.street.words and b.street.words) and not (a.street.numbers and b.street.numbers)
 
 
 def _has_one_page(a: Card, b: Card) -> bool:

@@ -14,7 +14,6 @@ from onlydata.matching.streets import StreetFit, same_city, street_fit
 
 # A cluster with more different records than this is compared by its most authoritative ones.
 _MOST_CARDS = 20
-_AGREEING = (StreetFit.SAME, StreetFit.NEAR)
 
 
 @dataclass(slots=True, eq=False)
@@ -88,7 +87,7 @@ def veto(a: Group, b: Group) -> str | None:
         return "different suites"
     if _differ([(x.domain, y.domain) for x, y in pairs if x.claim and y.claim]):
         return "different domains"
-    at_one_door = StreetFit.SAME in fits and any(
+    at_one_door = bool(fits) and any(
         x.phone and y.phone and same_phone(x.phone, y.phone) for x, y in pairs
     )
     if not at_one_door and _differ([(x.city, y.city) for x, y in pairs], same_city):
@@ -97,6 +96,13 @@ def veto(a: Group, b: Group) -> str | None:
         return "different entity types"
     if not at_one_door and _in_other_states(pairs):
         return "different states"
+    # One stray number is a second line. Two that several records each confirm are two offices.
+    if (
+        min(len(a.members), len(b.members)) > 1
+        and _differ([(x.phone, y.phone) for x, y in pairs], same_phone)
+        and not any(x.site and x.site == y.site for x, y in pairs)
+    ):
+        return "different phones"
     if len(pairs) > 1:
         levels = {name_fit(x, y).level for x, y in pairs} - {Names.UNKNOWN}
         if levels and Names.SAME not in levels and min(levels) < Names.PREFIXED:

@@ -3,9 +3,12 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from onlydata.identity.addresses import state_words
+from onlydata.identity.claims import Claim
+from onlydata.identity.names import name_words
 from onlydata.matching.cards import Card
 from onlydata.matching.spelling import dice, is_mistyped, is_short_for
-from onlydata.matching.vocabulary import DEPARTMENT_WORDS, FILLER_WORDS
+from onlydata.matching.vocabulary import DEPARTMENT_WORDS, FILLER_WORDS, VENUE_WORDS
 
 SIMILAR_DICE = 0.7
 _MOST_JOINED = 3
@@ -38,8 +41,10 @@ def name_fit(a: Card, b: Card) -> NameFit:
     if a.name is None or b.name is None:
         return _UNKNOWN
     fit = _SAME if a.name == b.name and not _other_endings(a, b) else _word_fit(a, b)
-    if fit.level >= Names.PREFIXED and a.notes != b.notes and (notes := _telling_notes(a, b)):
-        return NameFit(Names.LONGER, fit.dice, notes)
+    if fit.level >= Names.PREFIXED and (a.words != b.words or a.notes != b.notes):
+        telling = _telling_notes(a, b) or _with_own_page(a, b) or _with_own_page(b, a)
+        if telling:
+            return NameFit(Names.LONGER, fit.dice, telling)
     return fit
 
 
@@ -50,6 +55,15 @@ def _other_endings(a: Card, b: Card) -> bool:
         and a.words[-1] != b.words[-1]
         and not (a.site and a.site == b.site)
     )
+
+
+def _with_own_page(card: Card, other: Card) -> tuple[str, ...]:
+    """Even a filler names something of its own if the site has a page for it: `/restaurant`."""
+    if not card.url or not other.url or card.domain != other.domain:
+        return ()
+    page = card.url.partition("?")[0].rpartition("/")[2].lower()
+    extra = (word for word in card.words if word in FILLER_WORDS and word not in other.words)
+    return tuple(word for word in extra if word in name_words(page) and word not in other.url)
 
 
 def _telling_notes(a: Card, b: Card) -> tuple[str, ...]:
@@ -69,46 +83,66 @@ def _word_fit(a: Card, b: Card) -> NameFit:
         return _SAME
     likeness = dice(a_text, b_text)
     a_left, b_left = _unmatched(a.words, b.words + b.notes), _unmatched(b.words, a.words + a.notes)
-    a_left, b_left = _without_initials(a_left, b_left)
-    b_left, a_left = _without_initials(b_left, a_left)
+    if a_left and b_left:
+        a_left, b_left = _without_initials(a_left, b_left)
+        b_left, a_left = _without_initials(b_left, a_left)
+    if not a_left and not b_left:
+        return NameFit(Names.VARIANT, likeness)
+    left = (*a_left, *b_left)
     places = _place_words(a) | _place_words(b)
-    if not any(w not in a_left and w not in FILLER_WORDS and w not in places for w in a.words):
-        if not a_left and not b_left:
-            return NameFit(Names.VARIANT, likeness)
-        # Scripts without spaces make one word of a whole name.
+    if all(word in a_left or word in FILLER_WORDS or word in places for word in a.words):
+        # Nothing of their own is shared, unless a script without spaces hides the words.
         within = not a_text.isascii() and (a_text in b_text or b_text in a_text)
-        within |= not a_left or not b_left
-        level = Names.OVERLAP if likeness >= SIMILAR_DICE else Names.DIFFERENT
-        return NameFit(Names.LONGER if within else level, likeness, (*a_left, *b_left))
-    a_own, b_own = _unexplained(a_left, b, places), _unexplained(b_left, a, places)
+        if within or not a_left or not b_left:
+            return NameFit(Names.LONGER, likeness, left)
+        return NameFit(
+            Names.OVERLAP if likeness >= SIMILAR_DICE else Names.DIFFERENT, likeness, left
+        )
+    a_own, b_own = _unexplained(a_left, a, b, places), _unexplained(b_left, b, a, places)
     if a_own and b_own:
         return NameFit(Names.OVERLAP, likeness, (*a_own, *b_own))
-    if not a_own and not b_own:
-        a_kind, b_kind = set(a_left) - places, set(b_left) - places
-        if a_kind and b_kind:  # `Plaza Hotel` and `Plaza Restaurant`
-            return NameFit(Names.LONGER, likeness, (*a_left, *b_left))
-        return NameFit(Names.VARIANT, likeness)
-    own, longer = (a_own, a) if a_own else (b_own, b)
-    is_prefix = (
-        longer.words[0] in (a_left if a_own else b_left)
-        and DEPARTMENT_WORDS.isdisjoint(own)
-        and all(word.isalpha() for word in own)
-    )
-    return NameFit(Names.PREFIXED if is_prefix else Names.LONGER, likeness, tuple(own))
+    if a_own or b_own:
+        own, longer, extra = (a_own, a, a_left) if a_own else (b_own, b, b_left)
+        level = Names.PREFIXED if _is_prefix(own, extra, longer.words) else Names.LONGER
+        return NameFit(level, likeness, tuple(own))
+    if not places.issuperset(a_left) and not places.issuperset(b_left):
+        # `Plaza Hotel` and `Plaza Restaurant`, `Store 114` and `Store 115`
+        return NameFit(Names.LONGER, likeness, left)
+    return NameFit(Names.VARIANT, likeness, tuple(word for word in left if word in VENUE_WORDS))
 
 
-def _unexplained(words: list[str], other: Card, places: set[str]) -> list[str]:
-    """The words that are no filler, and that the other's place and web address do not hold."""
-    host, _, path = (other.url or "").lower().partition("/")
+def _is_prefix(own: list[str], extra: list[str], words: tuple[str, ...]) -> bool:
+    """Whether a name's own words only lead up to what it shares. A department's come last."""
+    if not DEPARTMENT_WORDS.isdisjoint(own) or not "".join(own).isalpha():
+        return False
+    after = words[words.index(own[-1]) :]
+    return words[0] in extra or sum(w not in extra and w not in FILLER_WORDS for w in after) > 1
+
+
+def _unexplained(words: list[str], card: Card, other: Card, places: set[str]) -> list[str]:
+    """The card's words that are no filler, no branch number, and in no place or web address."""
+    hosts, _, path = (other.url or "").lower().partition("/")
+    if card.claim == Claim.NAMED and not other.url:
+        # A name with a domain of its own is the whole business's, not a department's.
+        hosts = card.domain or ""
+    initials = "".join([word[0] for word in other.words])
+    has_door = bool(card.street and other.street)
     return [
         word
         for word in words
         if word not in FILLER_WORDS
         and word not in places
-        and not (
-            len(word) > 3 and (word in host or (word in path and word not in DEPARTMENT_WORDS))
-        )
+        and not (len(word) > 1 and initials.startswith(word))
+        and not (len(word) > 2 and word in hosts)
+        and not (len(word) > 3 and word in path and word not in DEPARTMENT_WORDS)
+        and not (has_door and _is_initial_or_branch_number(word, card.words))
     ]
+
+
+def _is_initial_or_branch_number(word: str, words: tuple[str, ...]) -> bool:
+    if word.isdigit():
+        return len(word) > 2
+    return len(word) == 1 and word.isascii() and word in words[1:-1]
 
 
 def _unmatched(words: tuple[str, ...], others: tuple[str, ...]) -> list[str]:
@@ -136,7 +170,10 @@ def _joinings(words: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
 
 
 def _alike(a: str, b: str) -> bool:
-    return a[0] == b[0] and (is_mistyped(a, b) or is_short_for(a, b) or is_short_for(b, a))
+    if a[0] != b[0]:
+        return False
+    is_initial = a[0].isalpha() and a[0].isascii() and min(len(a), len(b)) == 1 < len(a + b) - 3
+    return is_initial or is_mistyped(a, b) or is_short_for(a, b) or is_short_for(b, a)
 
 
 def _without_initials(short: list[str], long: list[str]) -> tuple[list[str], list[str]]:
@@ -150,8 +187,8 @@ def _without_initials(short: list[str], long: list[str]) -> tuple[list[str], lis
 
 def _place_words(card: Card) -> set[str]:
     words = set(card.city.split()) if card.city else set()
-    if card.street:
-        words.update(card.street.words, card.street.numbers[:1])
+    if street := card.street:
+        words.update(street.words, street.numbers[:1], [street.kind])
     if card.state:
-        words.add(card.state)
+        words.update(card.state.split(), state_words(card.state))
     return words

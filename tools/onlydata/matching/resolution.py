@@ -96,9 +96,9 @@ def resolve(links: list[Link], *, merge_stored: bool) -> Resolution:
         comparison = link.comparison
         if older is newer or are_distinct(older, newer):
             continue
-        grown = older is not link.older or newer is not link.newer or len(older.cards) > 1
-        if comparison.is_sure and (grown or len(newer.cards) > 1) and (why := veto(older, newer)):
-            _demote(comparison, why)
+        has_grown = len(older.members) + len(newer.members) > 2
+        if comparison.is_sure and has_grown and (reason := veto(older, newer)):
+            _demote(comparison, reason)
         if not comparison.is_sure:
             doubtful.append(link)
         elif newer.is_stored and not merge_stored:

@@ -74,8 +74,9 @@ def _values(card: Card) -> list[str]:
 
 def _count(cards: Sequence[Card]) -> tuple[int, int]:
     """How many different addresses and names the cards have."""
-    spots = {card.street.spot for card in cards if card.street}
+    spots = {card.street.spot for card in cards if card.street and card.street.numbers}
     towns = {card.city for card in cards if card.street and card.city}
     # One address goes by two town names more often than two branches have one street address.
     addresses = max(len(spots), len(towns) if len(towns) > 2 else 0)
+    addresses = addresses or len({card.street.words for card in cards if card.street})
     return addresses, len({card.name for card in cards if card.name})

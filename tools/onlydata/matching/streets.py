@@ -73,6 +73,8 @@ def parse_street(address: str | None) -> Street | None:
             numbers.append(number[1].lstrip("0") or "0")
         else:
             words.append(ordinal[1] if (ordinal := _ORDINAL.fullmatch(word)) else word)
+    if len(words) > 1:
+        words = [word for word in words if len(word) > 1 or not word.isascii()] or words
     if not words:
         # `12 Highway 97`, `12 North St`
         words = numbers[1:2] or ([direction] if direction and numbers else [])

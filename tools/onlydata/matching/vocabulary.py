@@ -9,14 +9,21 @@ SILENT_WORDS = LEGAL_FORMS | word_set("""
     in by an at
 """)
 
+# As a rule they say what the business is, but a castle or a store can also have one.
+VENUE_WORDS = word_set("store stores shop restaurant restaurante ristorante cafe hotel")
+
 # One source adds them and another does not, without meaning another business.
-FILLER_WORDS = GENERIC_WORDS | word_set("""
-    center centre ctr centers store stores shop restaurant restaurante ristorante cafe hotel
+FILLER_WORDS = (
+    GENERIC_WORDS
+    | VENUE_WORDS
+    | word_set("""
+    center centre ctr centers services community
     apartments apartment school schools academy elementary program site campus branch agency
     association assn assoc associates international intl worldwide enterprises industries
     supercenter superstore location office offices agent usa us uk
     md dds dmd dr phd cpa esq pa np od
 """)
+)
 
 # Parts of a business that share its address, phone and name, and are listed apart from it.
 DEPARTMENT_WORDS = word_set("""
@@ -25,5 +32,6 @@ DEPARTMENT_WORDS = word_set("""
     dental optical vision hearing photo bakery deli cafeteria catering bar lounge spa pool gym gift
     florist garden fuel gas tire tires auto parts service collision rental rentals sales mortgage
     loans insurance department dept library bookstore museum parking foundation pickup delivery
+    childrens kids womens heart cancer eye wound sleep vaccination auctions training
     grooming outlet annex inside
 """)
