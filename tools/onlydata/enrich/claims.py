@@ -81,7 +81,7 @@ def claim(
 ) -> list[tuple[Task, Outcome | None]]:
     """Lease tasks. One that needs no computing comes with its outcome."""
     model = lane.model
-    earlier = sorted(upstream(model, claimant.catalog))
+    earlier = [] if tier == SHADOW_TIER else sorted(upstream(model, claimant.catalog))
     in_lane = f"""model = %(model)s AND stage = %(stage)s AND tier = %(tier)s AND {_READY}
                   ORDER BY run_after, entity_id"""
     if earlier or claimant.focus is not None:

@@ -30,8 +30,7 @@ def apply_rule(
     def outcome(result: Result | None) -> Outcome:
         if result is None and later:
             return Returned(later[0])
-        method = "rule" if lane.stage == "rule" else "fallback"
-        return Answered(checked(model, result or Result()), method)
+        return Answered(checked(model, result or Result()), lane.stage)
 
     if not isinstance(rule, Batch):
         return _each(tasks, lambda t: outcome(rule(t.subject, services)), model.threads, deadline)

@@ -24,8 +24,8 @@ _LISTED = "SELECT unnest(%(ids)s::bigint[])"
 def adopt(db: Database, models: Sequence[Model]) -> None:
     """Make these the versions that count. A model with another version is planned afresh."""
     with db.transaction() as conn:
-        known = dict(conn.execute("SELECT model, version FROM od_enrichment_plans").fetchall())
-        if new := [model for model in models if known.get(model.name) != model.full_version]:
+        known = set(conn.execute("SELECT model, version FROM od_enrichment_plans"))
+        if new := [model for model in models if (model.name, model.full_version) not in known]:
             lock_graph(conn)
             conn.execute(
                 """INSERT INTO od_enrichment_plans AS p (model, version)

@@ -18,7 +18,16 @@ from onlydata.enrich.llm_access import LlmAccess
 from onlydata.enrich.model import Model
 from onlydata.enrich.planning import adopt, plan
 from onlydata.enrich.services import Services
-from onlydata.enrich.tasks import Answered, Failed, Lane, Outcome, Returned, Task, lanes_of
+from onlydata.enrich.tasks import (
+    SHADOW_TIER,
+    Answered,
+    Failed,
+    Lane,
+    Outcome,
+    Returned,
+    Task,
+    lanes_of,
+)
 from onlydata.errors import InputError, ServiceError
 from onlydata.graph.ids import public_id
 from onlydata.graph.runs import Actor, Run, long_run
@@ -40,7 +49,7 @@ def worker_name(name: str) -> str:
 
 
 class Worker:
-    """Made by `start_worker`. It may be drained any number of times."""
+    """Made by `start_worker`. It is drained within a `shift`, any number of times."""
 
     def __init__(
         self,
@@ -56,8 +65,13 @@ class Worker:
         self.lanes = lanes_of(models)
         self.deadline = float("inf")
         self.progress: Callable[[WorkReport], None] | None = None
+        self.shadows_only = False
         self._services, self._access = services, access
-        self._begin(lambda: 0)
+        self._run: Callable[[], int]
+        self.tally = WorkReport()
+        self.lacks: dict[Lane, str] = {}
+        # Services that turned out to be down. They are left alone until this is cleared.
+        self.outages: dict[Lane, str] = {}
 
     @contextmanager
     def shift(self, author: Actor | int) -> Iterator[None]:
@@ -73,7 +87,7 @@ class Worker:
                     self.tally.run = public_id("run", runs[0].id)
                 return runs[0].id
 
-            self._begin(run)
+            self._run, self.tally = run, WorkReport()
             yield
             for started in runs:
                 started.summary |= {"done": self.tally.done, "failed": self.tally.failed}
@@ -92,7 +106,7 @@ class Worker:
             with self.db.transaction() as conn:
                 leases.reclaim(conn)
                 self.lacks = {lane: _SUPERSEDED for lane in self.lanes if lane.model not in current}
-                self.lacks |= self._outages | lacks_of(conn, self.settings, self.lanes)
+                self.lacks |= self.outages | lacks_of(conn, self.settings, self.lanes)
                 able = [lane for lane in self.lanes if lane not in self.lacks]
                 leases.announce(conn, self.id, able)
                 lanes = [lane for lane in able if most is None or taken[lane] < most]
@@ -112,13 +126,6 @@ class Worker:
             backlog = count_waiting(conn, self.lanes, self.lacks, focus=focus, most=most)
         return self.tally.model_copy(update=backlog.model_dump(exclude_unset=True))
 
-    def _begin(self, run: Callable[[], int]) -> None:
-        self._run = run
-        self.tally = WorkReport()
-        self.lacks: dict[Lane, str] = {}
-        # Services that turned out to be down. They are left alone for the rest of the shift.
-        self._outages: dict[Lane, str] = {}
-
     def _serve_lowest_tier(
         self,
         claimant: Claimant,
@@ -128,9 +135,9 @@ class Worker:
     ) -> bool:
         before = taken.total()
         for tier, group in groupby(ready, itemgetter(0)):
-            for _, lane in group:
+            for _, lane in group if tier == SHADOW_TIER or not self.shadows_only else ():
                 turn_ends = min(time.monotonic() + _TURN_SECONDS, self.deadline)
-                while lane not in self._outages and time.monotonic() < turn_ends:
+                while lane not in self.outages and time.monotonic() < turn_ends:
                     size = self._batch_size(lane)
                     size = size if most is None else min(size, most - taken[lane])
                     count = size and self._serve(claimant, lane, tier, size)
@@ -167,7 +174,7 @@ class Worker:
             sharing = [lane]
         for outcome in outcomes:
             if isinstance(outcome, Returned) and outcome.lack:
-                self._outages |= dict.fromkeys(sharing, outcome.lack)
+                self.outages |= dict.fromkeys(sharing, outcome.lack)
         return outcomes
 
     def _finish(self, model: Model, outcomes: Sequence[tuple[Task, Outcome]]) -> None:
@@ -227,10 +234,11 @@ def work(
     name: str | None = None,
     catalog: Sequence[Model] | None = None,
     progress: Callable[[WorkReport], None] | None = None,
+    shadows_only: bool = False,
 ) -> WorkReport:
     """Do every task that can be done now."""
     with start_worker(db, settings, only=only, name=name, catalog=catalog) as worker:
-        worker.progress = progress
+        worker.progress, worker.shadows_only = progress, shadows_only
         with worker.shift(actor):
             worker.drain(linger=True)
         return worker.report()
