@@ -35,17 +35,29 @@ def edit(
     dataset: Annotated[
         str | None, typer.Option(metavar="D", help="Whose sector or own fields are meant.")
     ] = None,
+    link: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMPANY",
+            help="Edit the person's link to this company, with the fields relationship_type,"
+            " status, is_primary, title, start_date, end_date, display_order or remove=true.",
+        ),
+    ] = None,
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
-    """Correct a company. No import, agent or model changes it back."""
+    """Correct a company or a person. No import, agent or model changes it back."""
     from onlydata_server.operations.curation import edit_entity
 
     values: dict[str, str] = {}
     for field, value in (split_pair(pair, "FIELD=VALUE") for pair in pairs or []):
         if values.setdefault(field, value) != value:
             raise InputError(f"{field} is given twice. Give it once; join sectors with ';'.")
-    result = perform(edit_entity, ref=ref, set=values, unset=unset, dataset=dataset, reason=reason)
+    changes: dict[str, object] = {"set": values, "unset": unset}
+    if link:
+        given = {field: value or None for field, value in values.items()}
+        changes = {"links": [given | dict.fromkeys(unset or ()) | {"company": link}]}
+    result = perform(edit_entity, ref=ref, dataset=dataset, reason=reason, **changes)
     report(result, as_json, _edited)
 
 
@@ -55,7 +67,7 @@ def merge(
     loser: Annotated[str, typer.Argument(metavar="LOSER", help="The one that fills its blanks.")],
     as_json: Json = False,
 ) -> None:
-    """Join two entities that are the same company."""
+    """Join two entities that are the same company or person."""
     from onlydata_server.operations.curation import merge_entities
 
     report(perform(merge_entities, winner=winner, loser=loser), as_json, _merged)
@@ -72,7 +84,7 @@ def remove(
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
-    """Take companies off a list, or out of the graph. No source brings them back."""
+    """Take entities off a list, or out of the graph. No source brings them back."""
     from onlydata_server.operations.curation import remove_entities
 
     result = perform(remove_entities, refs=refs, dataset=dataset, reason=reason)

@@ -60,7 +60,7 @@ def search(
     cursor: Cursor = None,
     as_json: Json = False,
 ) -> None:
-    """Find, list or count companies. Typos are forgiven."""
+    """Find, list or count companies or people. Typos are forgiven."""
     from onlydata_server.operations import entities
 
     page = perform(
@@ -90,7 +90,7 @@ def show(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show one company, with the source of every value."""
+    """Show one company or person, with the source of every value."""
     from onlydata_server.operations import entities
 
     report(perform(entities.get_entity, ref=ref, include=_listed(include)), as_json, _profile)
@@ -100,13 +100,14 @@ def show(
 def neighbors(
     ref: Ref,
     via: Annotated[
-        Texts, typer.Option(help="Only along parents, children, datasets or sectors.")
+        Texts,
+        typer.Option(help="Only along parents, children, people, companies, datasets or sectors."),
     ] = None,
     depth: Annotated[int | None, typer.Option(metavar="N", help="How many steps to walk.")] = None,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
-    """Walk to a company's parents, children, datasets and sectors."""
+    """Walk to an entity's parents, children, team, employers, datasets and sectors."""
     from onlydata_server.operations import entities
 
     walk = perform(entities.neighbors, ref=ref, via=_listed(via), depth=depth, limit=limit)
@@ -115,7 +116,7 @@ def neighbors(
 
 def entity_values(entity: "Entity") -> dict[str, str]:
     """Flatten an entity under the keys by which its sources are listed."""
-    apart = {"id", "kind", "memberships", "dataset_fields", "sources", "history"}
+    apart = {"id", "kind", "memberships", "dataset_fields", "links", "sources", "history"}
     values = entity.model_dump(exclude=apart)
     if values.get("website_raw") == values.get("website"):
         values.pop("website_raw", None)
@@ -125,6 +126,13 @@ def entity_values(entity: "Entity") -> dict[str, str]:
             values.setdefault(f"{membership.dataset}.sector", []).append(membership.sector)
     for dataset, fields in (entity.dataset_fields or {}).items():
         values |= {f"{dataset}.{name}": value for name, value in fields.items()}
+    for link in entity.links or ():
+        post = [link.title, link.relationship_type, link.status, link.is_primary and "primary"]
+        dates = f"{link.start_date or ''} to {link.end_date or ''}".strip().removesuffix("to")
+        values[f"link {link.company or link.person}"] = [
+            link.name,
+            *filter(None, [*post, dates.strip()]),
+        ]
     return {name: text for name, value in values.items() if (text := plain(value))}
 
 
@@ -224,11 +232,16 @@ def _history(history: "History") -> Summary:
 
 
 def _edges(walk: "Neighborhood") -> Summary:
-    names = {node.id: f"{node.name} ({node.id})" for node in walk.nodes if node.kind == "company"}
-    verbs = {"parent": "belongs to", "dataset": "is in", "sector": "is in"}
+    names = {node.id: f"{node.name} ({node.id})" for node in walk.nodes if ":" not in node.id}
+    verbs = {"parent": "belongs to", "team": "is with", "dataset": "is in", "sector": "is in"}
     yield Table(
         [
-            [names.get(e.source, e.source), verbs[e.relation], names.get(e.target, e.target)]
+            [
+                names.get(e.source, e.source),
+                verbs[e.relation],
+                names.get(e.target, e.target),
+                plain([e.relationship_type, e.status]) if e.status else "",
+            ]
             for e in walk.edges
         ]
     )

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from onlydata.workflows import curation
 from onlydata.workflows import undo as undoing
+from onlydata.workflows.person_edits import MOST_LINKS, LinkEdit
 from onlydata_server.operations.arguments import Arguments, Ref
 from onlydata_server.operations.operation import Context, operation
 
@@ -14,6 +15,7 @@ class EditArguments(Arguments):
     ref: Ref
     set: dict[str, Any] = Field({}, description='Field to value: {"city": "Boise"}.')
     unset: list[str] = Field([], description="Fields to leave blank.")
+    links: list[LinkEdit] = Field([], max_length=MOST_LINKS)
     dataset: str | None = Field(None, description="Whose sector or own fields are meant.")
     reason: str | None = None
 
@@ -42,8 +44,9 @@ class UndoArguments(Arguments):
 
 @operation("curator", "changes")
 def edit_entity(context: Context, arguments: EditArguments) -> curation.EditResult:
-    """Correct one entity: set or unset any attribute, its domain, parent or entity_type, or its
-    sector or own fields in a dataset. No later import, agent or model changes it back.
+    """Correct one entity: set or unset any attribute, its domain, parent or entity_type, its
+    sector or own fields in a dataset, or a person's team links. No later import, agent or
+    model changes it back.
     """
     return curation.edit_entity(context.db, context.actor, **dict(arguments))
 
@@ -58,8 +61,8 @@ def remove_entities(context: Context, arguments: RemoveArguments) -> curation.Re
 
 @operation("curator", "changes")
 def merge_entities(context: Context, arguments: MergeArguments) -> curation.MergeResult:
-    """Join two entities that are the same company. The winner keeps its values, and gains the
-    loser's memberships, children and whatever fills its blanks. The loser's id, slug and domain
+    """Join two entities that are the same company or person. The winner keeps its values, and
+    gains the loser's memberships, children, links and whatever fills its blanks. The loser's refs
     then lead to the winner. For a product or branch, set its parent with edit_entity instead.
     """
     return curation.merge_entities(context.db, context.actor, arguments.winner, arguments.loser)

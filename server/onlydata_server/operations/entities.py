@@ -45,8 +45,8 @@ def get_entity(context: Context, arguments: EntityArguments) -> lookup.EntityDet
 
 @operation("reader", "reads")
 def neighbors(context: Context, arguments: NeighborsArguments) -> walking.Neighborhood:
-    """Walk the graph from one node, to see whose product something is, what a company owns, or
-    what shares its datasets and sectors (depth 2). The result says when it was cut short.
+    """Walk the graph from one node, to see whose product something is, what a company owns, who
+    works where, or what shares its datasets and sectors (depth 2). It says when it was cut short.
     """
     with context.db.snapshot() as conn:
         return walking.neighbors(conn, **dict(arguments))

@@ -6,9 +6,24 @@ from pydantic import BaseModel
 
 from onlydata.datasets.definition import Definition
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
+from onlydata.graph.entities import TABLES
+from onlydata.graph.ids import Kind
+from onlydata.graph.person_attributes import PERSON_ATTRIBUTES
 from onlydata.store.database import Connection
 
-_FILL_COLUMNS = ["domain", *(name for name in BUSINESS_ATTRIBUTES if name != "website_raw")]
+_FILLED = {
+    "company": {
+        "sector": """(SELECT count(DISTINCT business_id) FROM od_business_lists, wanted
+                      WHERE list_slug = wanted.slug AND sublist IS NOT NULL)""",
+        **{n: f"count(b.{n})" for n in ("domain", *BUSINESS_ATTRIBUTES) if n != "website_raw"},
+    },
+    "person": {
+        "links": "count(*) FILTER (WHERE EXISTS (SELECT FROM od_team_links WHERE person_id = b.id))",
+        **{name: f"count(b.{name})" for name in PERSON_ATTRIBUTES},
+    },
+}
+_IS_PERSON = "EXISTS (SELECT FROM od_people WHERE id = entity_id)"
+_OF_KIND = {None: "true", "person": _IS_PERSON, "company": f"NOT {_IS_PERSON}"}
 
 
 class SectorCount(BaseModel):
@@ -16,9 +31,12 @@ class SectorCount(BaseModel):
     count: int
 
 
-def count_members(conn: Connection, slugs: Sequence[str]) -> dict[str, int]:
+def count_members(
+    conn: Connection, slugs: Sequence[str], kind: Kind | None = None
+) -> dict[str, int]:
     rows = conn.execute(
-        "SELECT dataset, count(*) FROM od_custom_rows WHERE dataset = ANY(%s) GROUP BY 1",
+        f"""SELECT dataset, count(*) FROM od_custom_rows
+            WHERE dataset = ANY(%s) AND {_OF_KIND[kind]} GROUP BY 1""",
         (list(slugs),),
     )
     return dict.fromkeys(slugs, 0) | dict(rows.fetchall())
@@ -37,25 +55,29 @@ def count_sectors(conn: Connection, definition: Definition) -> list[SectorCount]
     return [SectorCount(sector=sector, count=counts[sector]) for sector in ordered]
 
 
-def count_filled(conn: Connection, definition: Definition) -> dict[str, int]:
-    """How many members have a sector, each shared attribute and each of the dataset's fields."""
-    own_fields = list(definition.own_fields())
-    counts = [f"count(b.{column})" for column in _FILL_COLUMNS]
-    counts += ["count(r.row_data ->> %s)"] * len(own_fields)
+def count_filled(
+    conn: Connection, definition: Definition, kind: Kind = "company"
+) -> dict[str, int]:
+    """How many members of the kind have each shared attribute and each of the dataset's fields.
+
+    A company's `sector` and a person's `links` are counted too.
+    """
+    counted = _FILLED[kind]
+    own_fields = list(definition.own_fields(kind))
+    counts = [*counted.values(), *["count(r.row_data ->> %s)"] * len(own_fields)]
     [row] = conn.execute(
-        f"""SELECT (SELECT count(DISTINCT business_id) FROM od_business_lists
-                    WHERE list_slug = %s AND sublist IS NOT NULL), {", ".join(counts)}
-            FROM od_custom_rows r JOIN od_businesses b ON b.id = r.entity_id
-            WHERE r.dataset = %s""",
+        f"""WITH wanted (slug) AS (SELECT %s::text)
+            SELECT {", ".join(counts)}
+            FROM od_custom_rows r JOIN {TABLES[kind]} b ON b.id = r.entity_id WHERE r.dataset = %s""",
         (definition.slug, *own_fields, definition.slug),
     )
-    return dict(zip(["sector", *_FILL_COLUMNS, *own_fields], row, strict=True))
+    return dict(zip([*counted, *own_fields], row, strict=True))
 
 
-def count_added_in_24_hours(conn: Connection, slug: str) -> int:
+def count_added_in_24_hours(conn: Connection, slug: str, kind: Kind | None = None) -> int:
     [(count,)] = conn.execute(
-        """SELECT count(*) FROM od_custom_rows
-           WHERE dataset = %s AND added_at > now() - interval '24 hours'""",
+        f"""SELECT count(*) FROM od_custom_rows
+            WHERE dataset = %s AND added_at > now() - interval '24 hours' AND {_OF_KIND[kind]}""",
         (slug,),
     )
     return int(count)
@@ -66,8 +88,8 @@ def newest_members(
 ) -> tuple[list[str], int]:
     """The names of the latest members, or of those that one run added, and how many there are."""
     rows = conn.execute(
-        """SELECT b.name, count(*) OVER ()
-           FROM od_custom_rows r JOIN od_businesses b ON b.id = r.entity_id
+        """SELECT (SELECT name FROM od_entities WHERE id = r.entity_id), count(*) OVER ()
+           FROM od_custom_rows r
            WHERE r.dataset = %(slug)s AND (%(run)s::bigint IS NULL OR (
                r.added_at >= (SELECT started_at FROM od_runs WHERE id = %(run)s)
                AND r.entity_id IN (SELECT entity_id FROM od_changes WHERE run_id = %(run)s)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onlydata.graph.merges import survivors
 from onlydata.graph.reviews import StoredReview, open_reviews, select_reviews, set_status
-from onlydata.identity.person_names import PersonName, compare_names, parse_person_name
+from onlydata.identity.person_names import PersonName, Verdict, compare_names, parse_person_name
 from onlydata.store.database import Connection
 
 # A common name must not ask about every pair of its bearers.
@@ -98,16 +98,30 @@ def refresh_namesake_reviews(conn: Connection, people: Collection[int]) -> None:
     set_status(conn, statuses[False], "closed")
 
 
+def open_questions(conn: Connection, run_id: int, people: Collection[int]) -> list[StoredReview]:
+    """What this run has asked about these people."""
+    return select_reviews(
+        conn,
+        """kind = 'person' AND status = 'open' AND opened_by = %s
+           AND (entity_ids[1] = ANY(%b::bigint[]) OR entity_ids[2] = ANY(%b::bigint[]))""",
+        [run_id, list(people), list(people)],
+    )
+
+
 def _likeness(one: _Side, other: _Side) -> Likeness | None:
     if one.linkedin and other.linkedin:
         return Likeness(95, ["same LinkedIn URL"]) if one.linkedin == other.linkedin else None
     if one.github and one.github == other.github:
         return Likeness(90, ["same GitHub account"])
     verdict = compare_names(one.name, other.name) if one.name and other.name else "different"
+    return name_likeness(verdict, not set(one.companies).isdisjoint(other.companies))
+
+
+def name_likeness(verdict: Verdict, same_company: bool) -> Likeness | None:
     if verdict == "different":
         return None
     score, reason = (55, "same name") if verdict == "same" else (35, "similar name")
-    if set(one.companies) & set(other.companies):
+    if same_company:
         return Likeness(score + 30, [reason, "same company"])
     return Likeness(score, [reason])
 

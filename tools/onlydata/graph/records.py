@@ -76,6 +76,10 @@ class Record:
     def speaks(self) -> bool:
         return self.action in ("state", "detach")
 
+    @property
+    def is_edit(self) -> bool:
+        return self.rank >= Rank.EDIT
+
     def withdrawn(self) -> "Record":
         return Record(
             self.source, self.key, self.rank, self.entity_id, self.dataset, "withdraw", self.kind

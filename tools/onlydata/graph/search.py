@@ -57,7 +57,8 @@ class SearchQuery(BaseModel):
         " relationship_type, link_status, is_primary and linked_to (refs).",
     )
     under: str | None = Field(
-        None, description="A ref: what is below it at any depth, or the people of it and of those."
+        None,
+        description="A ref: what is below it, at any depth. For people: who works there or below.",
     )
     similar_to: str | None = Field(None, description="A ref: rank companies by likeness to it.")
     group_by: str | None = Field(None, description="A field to count by, instead of listing.")

@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from onlydata.errors import InputError
+from onlydata.graph.ids import Kind
+from onlydata.graph.person_attributes import PERSON_FIELDS
+from onlydata.identity.contacts import without_contacts
 
 # For each field, its column names from best to worst. The order settles competing columns.
 _NAMES = {
@@ -28,6 +31,31 @@ _NAMES = {
     "parent": "parent, parent domain",
     "entity_type": "entity type",
     "type": "type, business type, type of business",
+}
+_PERSON_NAMES = {
+    "id": _NAMES["id"],
+    "slug": "slug, profile slug",
+    "name": "name, full name, person name, contact name, agent name, licensee name, person,"
+    " contact, agent, licensee, display name",
+    "first_name": "first name, given name, forename, first",
+    "last_name": "last name, family name, surname, last",
+    "title": "job title, position, title, role, designation, occupation",
+    "company": "company, company name, organization, organisation, organization name, employer,"
+    " firm, account name",
+    "company_domain": "company domain, company website, company url, organization domain,"
+    " employer domain, domain",
+    "linkedin_url": "linkedin url, linkedin, linkedin profile, linkedin profile url,"
+    " person linkedin url",
+    "github": "github, github url, github username, github handle",
+    "website": "personal website, website, homepage, url",
+    "description": "description, bio, biography, about, summary",
+    **{field: _NAMES[field] for field in ("city", "state", "country")},
+    "relationship_type": "relationship type, link type",
+    "link_status": "link status, employment status",
+    "is_primary": "is primary, primary",
+    "start_date": "start date, started on",
+    "end_date": "end date, finished on",
+    "display_order": "display order",
 }
 IMPORT_FIELDS = tuple(_NAMES)
 IDENTIFYING_FIELDS = frozenset({"name", "website"})
@@ -56,6 +84,14 @@ def _ranked_keys(field: str) -> list[str]:
 
 
 _KEYS = {field: _ranked_keys(field) for field in IMPORT_FIELDS}
+_PERSON_KEYS = {
+    field: [column_key(name) for name in names.split(",")] for field, names in _PERSON_NAMES.items()
+}
+# What helps to find the header of a list of people.
+PERSON_HEADINGS = [
+    key for field in ("name", "first_name", "last_name", "title") for key in _PERSON_KEYS[field]
+]
+_CONNECTIONS = frozenset({"firstname", "lastname", "company", "position", "connectedon"})
 _FIELD_OF_KEY = {key: field for field, keys in _KEYS.items() for key in keys}
 
 
@@ -68,31 +104,56 @@ def is_export(columns: Collection[str]) -> bool:
     return {"id", "kind", "slug"} <= set(columns)
 
 
+def is_connections(columns: Collection[str]) -> bool:
+    """Whether this is the header of the Connections.csv that LinkedIn gives its members."""
+    return _CONNECTIONS.issubset(map(column_key, columns))
+
+
 def map_columns(
-    columns: Sequence[str], *, overrides: Mapping[str, str], dataset_fields: Collection[str]
+    columns: Sequence[str],
+    *,
+    overrides: Mapping[str, str],
+    dataset_fields: Collection[str],
+    kind: Kind = "company",
 ) -> dict[str, str]:
     """Map columns to fields, in the file's order. A field gets at most one column."""
-    chosen = _read_overrides(columns, overrides, [*IMPORT_FIELDS, *dataset_fields])
+    usual = IMPORT_FIELDS if kind == "company" else PERSON_FIELDS
+    chosen = _read_overrides(columns, overrides, [*usual, *dataset_fields])
     free: dict[str, str] = {}
     for column in columns:
         if column not in chosen:
             free.setdefault(column_key(column), column)
 
     # A dataset's own `industry` field outranks the guess that `Industry` means sector.
-    wanted = {field: [column_key(field)] for field in dataset_fields if field not in _KEYS}
-    wanted |= _KEYS | {"name": _name_keys({column_key(column) for column in columns})}
+    wanted = {field: [column_key(field)] for field in dataset_fields if field not in usual}
+    present = {column_key(column) for column in columns}
+    wanted |= _KEYS | {"name": _name_keys(present)} if kind == "company" else _person_keys(present)
     for field, keys in wanted.items():
         key = next((key for key in keys if key in free), None)
         if key is not None and field not in chosen.values():
             chosen[free.pop(key)] = field
 
     mapping = {column: mapped for column in columns if (mapped := chosen.get(column))}
-    if IDENTIFYING_FIELDS.isdisjoint(mapping.values()):
+    if kind == "person" and not {"name", "first_name"} & set(mapping.values()):
+        raise InputError(
+            f"No column holds a person's name. The header has: {without_contacts(_listed(columns))}. "
+            "Add a header row, or name the column with --map COLUMN=name."
+        )
+    if kind == "company" and IDENTIFYING_FIELDS.isdisjoint(mapping.values()):
         raise InputError(
             f"No column holds a name or a website. The header has: {_listed(columns)}. "
             "Add a header row, or name the column with --map COLUMN=name or --map COLUMN=website."
         )
     return mapping
+
+
+def _person_keys(present: set[str]) -> dict[str, list[str]]:
+    if present >= _CONNECTIONS:
+        return _PERSON_KEYS | {"linkedin_url": ["url"]}
+    # By itself, `Status` is more often a lead's stage than a link's.
+    if "relationshiptype" in present:
+        return _PERSON_KEYS | {"link_status": [*_PERSON_KEYS["link_status"], "status"]}
+    return _PERSON_KEYS
 
 
 def _name_keys(present: set[str]) -> list[str]:

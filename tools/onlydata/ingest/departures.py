@@ -6,7 +6,7 @@ from onlydata.errors import InputError
 from onlydata.graph.records import Rank, Record, add_records, stated_rows
 from onlydata.graph.refold import BATCH_SIZE, refold
 from onlydata.graph.runs import lock_graph
-from onlydata.ingest.rows import Row
+from onlydata.ingest.rows import Row, RowReader
 from onlydata.ingest.tables import TableRow
 from onlydata.store.database import Database
 
@@ -27,13 +27,14 @@ def check_can_sync(table_rows: Sequence[TableRow], rows: Sequence[Row]) -> None:
 
 
 def departed_rows(
-    db: Database, source: str, dataset: str | None, rows: Sequence[Row], seen: Container[int]
+    db: Database, reader: RowReader, rows: Sequence[Row], seen: Container[int]
 ) -> list[Departure]:
+    source, dataset, kind = reader.source, reader.dataset, reader.kind
     unstored = {row.key for row in rows if not row.records and not row.repeat_of}
     with db.transaction() as conn:
         return [
-            (label, Record(source, key, Rank.IMPORT, entity, dataset, "withdraw"))
-            for key, entity, label in stated_rows(conn, source, dataset)
+            (label, Record(source, key, Rank.IMPORT, entity, dataset, "withdraw", kind))
+            for key, entity, label in stated_rows(conn, source, dataset, kind)
             if entity not in seen and key not in unstored
         ]
 

@@ -1,7 +1,7 @@
 """Writes the graph's active entities, or one dataset's members, in a form that imports again."""
 
 from pathlib import Path
-from typing import Any, BinaryIO, get_args
+from typing import Any, BinaryIO, cast, get_args
 
 from pydantic import BaseModel
 
@@ -10,6 +10,8 @@ from onlydata.errors import InputError
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
 from onlydata.graph.catalog import find_dataset
 from onlydata.graph.entities import Entity, check_kind, iter_entities
+from onlydata.graph.ids import Kind
+from onlydata.graph.person_attributes import PERSON_ATTRIBUTES
 from onlydata.ingest.writers import Format, output_file, write_table
 from onlydata.store.database import Database
 
@@ -19,7 +21,13 @@ _FIRST_COLUMNS = (
     *("id", "kind", "slug", "name", "domain", "website"),
     *("entity_type", "parent", "source_ids", "memberships"),
 )
-_ENTITY_COLUMNS = tuple(dict.fromkeys([*_FIRST_COLUMNS, *BUSINESS_ATTRIBUTES]))
+ENTITY_COLUMNS = {
+    "company": tuple(dict.fromkeys([*_FIRST_COLUMNS, *BUSINESS_ATTRIBUTES])),
+    "person": (
+        *("id", "kind", "slug", *PERSON_ATTRIBUTES, "headline", "claim_state", "coop_enabled"),
+        *("source_ids", "memberships", "links"),
+    ),
+}
 
 
 class ExportResult(BaseModel):
@@ -39,12 +47,14 @@ def export_entities(
     """Write one consistent snapshot, and return the number of entities."""
     check_kind(kind)
     known_format = _require_format(format)
+    columns = [*ENTITY_COLUMNS[kind]]
     with db.snapshot() as conn:
         slug = None if dataset is None else find_dataset(conn, dataset)
         rows = (_row(entity, slug) for entity in iter_entities(conn, dataset=slug, kind=kind))
         if slug is None or known_format == "jsonl":
-            return write_table(stream, known_format, [*_ENTITY_COLUMNS, "dataset_fields"], rows)
-        columns = [*_ENTITY_COLUMNS, "sector", *get_definition(conn, slug).definition.own_fields()]
+            return write_table(stream, known_format, [*columns, "dataset_fields"], rows)
+        columns += ["sector"] if kind == "company" else []
+        columns += get_definition(conn, slug).definition.own_fields(cast(Kind, kind))
         return write_table(stream, known_format, columns, (_spread(row, slug) for row in rows))
 
 

@@ -1,18 +1,17 @@
 """Read the rows of an export, from this graph or another, so that nothing in them is lost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, Json, ValidationError
 
 from onlydata.datasets.definition import Definition
 from onlydata.datasets.fields import parse_field
-from onlydata.datasets.registry import ensure_dataset
 from onlydata.errors import InputError
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
 from onlydata.graph.entities import Entity, Membership, load_entities
-from onlydata.graph.ids import id_number
+from onlydata.graph.ids import ENTITY_PREFIXES, id_number
 from onlydata.graph.merges import survivors
 from onlydata.graph.places import Place
 from onlydata.graph.records import Record
@@ -20,6 +19,7 @@ from onlydata.identity.claims import Claim
 from onlydata.identity.domains import registrable_domain
 from onlydata.identity.names import name_key
 from onlydata.identity.sites import parse_site
+from onlydata.ingest.kinds import dataset_for
 from onlydata.ingest.rows import Row, RowReader, seal
 from onlydata.ingest.tables import TableRow
 from onlydata.ingest.values import sector_values
@@ -39,22 +39,26 @@ class _JsonCells(BaseModel):
 
 
 class ExportReader:
+    export_columns: ClassVar[Collection[str]] = EXPORT_COLUMNS
+    keeps_other_columns: ClassVar[bool] = True
+
     def __init__(self, conn: Connection, run_id: int, reader: RowReader) -> None:
         self._conn, self._run_id, self._reader = conn, run_id, reader
         self._definitions: dict[str, Definition] = {}
 
     def read(self, table_rows: Sequence[TableRow]) -> list[Row]:
-        numbers = {id_number("co", each.cells.get("id", "")) or 0 for each in table_rows}
+        prefix = ENTITY_PREFIXES[self._reader.kind]
+        numbers = {id_number(prefix, each.cells.get("id", "")) or 0 for each in table_rows}
         survivor_of = survivors(self._conn, numbers)
         ids = sorted(set(survivor_of.values()))
         entities = dict(zip(ids, load_entities(self._conn, ids), strict=True))
         rows = []
         for each in table_rows:
             row = self._row(each)
-            own = survivor_of.get(id_number("co", row.source_id or "") or 0)
-            if own and row.records and _describes(row.records[0], entities[own]):
+            own = survivor_of.get(id_number(prefix, row.source_id or "") or 0)
+            if own and row.records and self._is_own(row, entities[own]):
                 row.same_as = own
-                _drop_what_is_known(row, entities[own])
+                _drop_what_is_known(row, entities[own], self._news(row.records[0], entities[own]))
             for record in row.records:
                 seal(record)
             rows.append(row)
@@ -62,19 +66,18 @@ class ExportReader:
 
     def _row(self, table_row: TableRow) -> Row:
         cells = table_row.cells
-        values = {name: cell for name, cell in cells.items() if name in _PLAIN_COLUMNS}
-        values["website"] = cells.get("website_raw") or cells.get("website") or ""
-        row = self._reader.read(table_row.number, values, problem=table_row.problem)
+        kind = self._reader.kind
+        row = self._reader.read(table_row.number, self._values(cells), problem=table_row.problem)
         if not row.records:
             return row
         try:
-            if cells.get("kind", "company") != "company":
-                raise InputError(f"It is of the kind {cells['kind'][:60]!r}, not a company.")
+            if cells.get("kind", kind) != kind:
+                raise InputError(f"It is of the kind {cells['kind'][:60]!r}, not a {kind}.")
             json_cells = _JsonCells.model_validate(cells)
             row.is_exported = row.source_id is not None
             if row.is_exported:
-                _restore_identity(row.records[0], cells, json_cells.source_ids)
-            row.records = self._per_dataset(row.records[0], cells, json_cells)
+                self._restore(row, cells, json_cells.source_ids)
+            row.records = self._per_dataset(row, cells, json_cells)
             for record in row.records:
                 seal(record)
         except ValidationError as error:
@@ -83,38 +86,58 @@ class ExportReader:
             return row.reject(str(error))
         return row
 
+    def _values(self, cells: Mapping[str, str]) -> dict[str, str]:
+        values = {name: cell for name, cell in cells.items() if name in _PLAIN_COLUMNS}
+        return values | {"website": cells.get("website_raw") or cells.get("website") or ""}
+
+    def _restore(self, row: Row, cells: Mapping[str, str], source_ids: list[str]) -> None:
+        _restore_identity(row.records[0], cells, source_ids)
+
+    def _is_own(self, row: Row, entity: Entity) -> bool:
+        return entity.kind == row.kind and self._describes(row, entity)
+
+    def _describes(self, row: Row, entity: Entity) -> bool:
+        return _describes(row.records[0], entity)
+
+    def _news(self, record: Record, entity: Entity) -> dict[str, Any]:
+        known = entity.model_dump(mode="json")
+        return {
+            k: value for k, value in record.fields.items() if k not in known and value is not None
+        }
+
     def _per_dataset(
-        self, record: Record, cells: Mapping[str, str], json_cells: _JsonCells
+        self, row: Row, cells: Mapping[str, str], json_cells: _JsonCells
     ) -> list[Record]:
+        record = row.records[0]
         sectors: dict[str, list[str]] = {record.dataset: []} if record.dataset else {}
         for membership in json_cells.memberships:
             named = sectors.setdefault(self._definition(membership.dataset).slug, [])
             named += sector_values([membership.sector])
         own = dict(json_cells.dataset_fields)
-        others = {name: cell for name, cell in cells.items() if name not in EXPORT_COLUMNS}
+        others = {name: cell for name, cell in cells.items() if name not in self.export_columns}
         # One dataset's export spreads its sector and its fields over readable columns.
         if "sector" in cells and record.dataset:
             sectors[record.dataset] = sectors[record.dataset] or sector_values(cells["sector"])
         if sectors and not own:
             own[json_cells.memberships[0].dataset if json_cells.memberships else ""] = others
-        elif others:
+        elif others and self.keeps_other_columns:
             record.extra = {**(record.extra or {}), **others}
         return [
             replace(
                 record,
                 dataset=slug,
                 sectors=named or None,
-                dataset_fields=self._fields(slug, own.get(slug) or own.get("") or {}),
+                dataset_fields=self._fields(row, slug, own.get(slug) or own.get("") or {}),
             )
             for slug, named in sectors.items()
         ] or [record]
 
     def _definition(self, name: str) -> Definition:
         if name not in self._definitions:
-            self._definitions[name] = ensure_dataset(self._conn, self._run_id, name).definition
+            self._definitions[name] = dataset_for(self._conn, self._run_id, name, self._reader.kind)
         return self._definitions[name]
 
-    def _fields(self, slug: str, values: Mapping[str, Any]) -> dict[str, Any] | None:
+    def _fields(self, row: Row, slug: str, values: Mapping[str, Any]) -> dict[str, Any] | None:
         """A field that this graph's definition lacks is kept as it came."""
         rules = self._definition(slug).own_fields()
         return {
@@ -155,14 +178,8 @@ def _describes(record: Record, entity: Entity) -> bool:
     return (same_name and (same_page or not site)) or same_domain
 
 
-def _drop_what_is_known(row: Row, entity: Entity) -> None:
+def _drop_what_is_known(row: Row, entity: Entity, news: dict[str, Any]) -> None:
     """Keep only what the row adds, so that an untouched export writes nothing."""
-    known = entity.model_dump(mode="json")
-    news = {
-        name: value
-        for name, value in row.records[0].fields.items()
-        if name not in known and value is not None
-    }
     if entity.parent:
         row.parent_ref = None
     members = {(each.dataset, each.sector) for each in entity.memberships}

@@ -6,6 +6,8 @@ from rapidfuzz.fuzz import token_set_ratio
 
 from onlydata.graph.places import Place
 from onlydata.graph.records import Record
+from onlydata.identity.employers import employer_name_key
+from onlydata.identity.person_names import compare_names, parse_person_name
 
 _SIMILAR_NAME = 80
 
@@ -21,8 +23,35 @@ def earlier_version(
     return max(same, key=lambda earlier: _likeness(record, earlier), default=None)
 
 
+def is_repeat(first: Record, later: Record) -> bool:
+    """Whether two rows of one file with one key are one. One id on different things is not."""
+    if first.kind == "person":
+        return _is_same_person(later, first)
+    return (
+        later.name_key in (None, first.name_key)
+        and later.site_key in (None, first.site_key)
+        and not _places_conflict(first, later)
+    )
+
+
+def _is_same_person(new: Record, old: Record) -> bool:
+    """Namesakes at one company share a key, and an id may have passed to somebody else."""
+    urls = [record.fields.get("linkedin_url") for record in (new, old)]
+    if all(urls):
+        return urls[0] == urls[1]
+    names = [parse_person_name(record.fields["name"]) for record in (new, old)]
+    verdict = compare_names(names[0], names[1]) if names[0] and names[1] else "different"
+    if new.dataset == old.dataset:
+        return verdict != "different"
+    employers = {employer_name_key(record.fields.get("company")) for record in (new, old)}
+    domains = {record.fields.get("company_domain") for record in (new, old)}
+    return verdict == "same" and len(employers) == len(domains) == 1
+
+
 def _is_same_row(new: Record, old: Record) -> bool:
     """Ids get reused and renumbered, so an id alone never shows that two rows are one."""
+    if new.kind == "person":
+        return _is_same_person(new, old)
     same_name = new.name_key == old.name_key
     same_site = new.url_key == old.url_key or new.site_key == old.site_key
     if new.dataset != old.dataset:
@@ -44,6 +73,7 @@ def _likeness(new: Record, old: Record) -> tuple[bool, ...]:
     return (
         new.dataset == old.dataset,
         new.digest == old.digest,
+        new.fields.get("linkedin_url") == old.fields.get("linkedin_url"),
         new.name_key == old.name_key,
         new.url_key == old.url_key,
         not _places_conflict(new, old),

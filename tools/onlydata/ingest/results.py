@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from onlydata.graph.entities import ShortEntity
-from onlydata.graph.ids import public_id
+from onlydata.graph.ids import Kind, entity_id
 from onlydata.ingest.rows import Outcome, Row
 from onlydata.ingest.writers import output_file, write_table
 
@@ -39,9 +39,11 @@ class ImportResult(Counts):
     run: str | None
     dry_run: bool = False
     dataset: str | None = None
+    kind: Kind = "company"
     source: str
     mapping: dict[str, str]
-    unmapped: list[str]
+    unmapped: list[str] = Field(description="Columns that are kept only in the source records.")
+    dropped: list[str] = Field([], description="Columns of people that are not kept at all.")
     left_source: int = Field(description="Rows that the source gave before and now lacks.")
     left_samples: list[str]
     retired: int = Field(description="How many of those `sync` has retired.")
@@ -72,7 +74,7 @@ def explain(row: Row) -> str:
 
 
 def row_outcome(row: Row) -> RowOutcome:
-    entity = public_id("co", row.entity) if row.entity else None
+    entity = entity_id(row.kind, row.entity) if row.entity else None
     return RowOutcome(row.number, row.source_id, row.outcome, entity, explain(row))
 
 

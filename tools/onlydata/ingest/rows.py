@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from onlydata.datasets.brands import BrandNames
 from onlydata.datasets.definition import Definition
 from onlydata.datasets.fields import parse_field
 from onlydata.errors import InputError
-from onlydata.graph.places import Place
+from onlydata.graph.ids import Kind
 from onlydata.graph.records import Rank, Record
 from onlydata.graph.site_keys import set_match_keys
 from onlydata.identity.addresses import place_key, street_key
 from onlydata.identity.text import bounded_key, clean_cell
+from onlydata.ingest.columns import IMPORT_FIELDS
+from onlydata.ingest.evidence import read_evidence
+from onlydata.ingest.known_rows import is_repeat
 from onlydata.ingest.values import sector_values, shared_value, storable_json, text_value
 
 Outcome = Literal["created", "matched", "review", "rejected"]
@@ -47,6 +50,10 @@ class Row:
     entity: int | None = None
     reason: str = ""
     warning: str = ""
+    kind: Kind = "company"
+
+    def warn(self, gap: str) -> None:
+        self.warning = f"{self.warning}; {gap}" if self.warning else gap
 
     def reject(self, reason: str) -> "Row":
         self.records, self.outcome, self.entity, self.reason = [], "rejected", None, reason
@@ -58,13 +65,16 @@ def id_key(source_id: str) -> str:
 
 
 class RowReader:
+    kind: ClassVar[Kind] = "company"
+    import_fields: ClassVar[tuple[str, ...]] = IMPORT_FIELDS
+
     def __init__(
         self, source: str, rank: Rank, definition: Definition | None, *, bulk: bool = False
     ) -> None:
         self.source = source
         self.rank = rank
         self.dataset = definition.slug if definition else None
-        self.own_fields = definition.own_fields() if definition else {}
+        self.own_fields = definition.own_fields(self.kind) if definition else {}
         self._bulk = bulk
         self._brands = BrandNames(definition.brands if definition else ())
         self._excluded = frozenset(definition.exclude.domains if definition else ())
@@ -91,6 +101,23 @@ class RowReader:
         except InputError as error:
             return row.reject(problem or str(error))
         row.records = [record]
+        return row
+
+    def read_given(self, number: int, given: Mapping[str, Any], *, checked: bool) -> Row:
+        """Read a record with its `evidence`. `checked` says that this has passed the gate."""
+        known = [*self.import_fields, *self.own_fields]
+        try:
+            if unknown := [name for name in given if name not in known and name != "evidence"]:
+                raise InputError(f"{unknown[0][:60]!r} is no field. Use: {', '.join(known)}.")
+            evidence = read_evidence(given.get("evidence"), checked=checked)
+        except InputError as error:
+            return Row(number, kind=self.kind).reject(str(error))
+        row = self.read(number, {name: given[name] for name in known if name in given})
+        for each in row.records:
+            each.evidence = evidence or None
+            refreshes = [n for n in each.dataset_fields or () if self.own_fields[n].refresh]
+            if checked and refreshes:
+                each.extra = {**(each.extra or {}), "refreshes": refreshes}
         return row
 
     def _identify(self, row: Row, record: Record, values: Mapping[str, object]) -> None:
@@ -136,7 +163,7 @@ class RowReader:
             record.fields["bulk"] = True
 
 
-def _hash(data: bytes) -> str:
+def hashed(data: bytes) -> str:
     return blake2b(data, digest_size=12).hexdigest()
 
 
@@ -146,14 +173,14 @@ def _content_key(record: Record) -> str:
     if not any(parts[1:]):
         # A bare name in two towns is two rows.
         parts += [place_key(fields.get("city")), place_key(fields.get("state"))]
-    return _hash("\n".join([part or "" for part in parts]).encode())
+    return hashed("\n".join([part or "" for part in parts]).encode())
 
 
 def seal(record: Record) -> None:
     """Digest all that the record says, so that an unchanged row writes nothing."""
     parts = (record.fields, record.dataset_fields, record.extra)
     content = [sorted(part.items()) if part else None for part in parts]
-    record.digest = _hash(storable_json([content, record.sectors, record.claim]))
+    record.digest = hashed(storable_json([content, record.sectors, record.claim]))
 
 
 def fold_repeats(rows: Iterable[Row]) -> None:
@@ -164,12 +191,15 @@ def fold_repeats(rows: Iterable[Row]) -> None:
             continue
         earlier = firsts.setdefault(row.key, [])
         record = row.records[0]
-        first = next((e for e in earlier if _is_repeat(e.records[0], record)), None)
+        first = next((e for e in earlier if is_repeat(e.records[0], record)), None)
         if first is None:
             earlier.append(row)
             continue
         kept = first.records[0]
-        kept.fields = record.fields | kept.fields
+        # Of two statements about one company, the later in the list counts.
+        links = kept.fields.get("links", [])
+        links = [*(link for link in record.fields.get("links", ()) if link not in links), *links]
+        kept.fields = record.fields | kept.fields | ({"links": links} if links else {})
         kept.sectors = list(dict.fromkeys([*(kept.sectors or ()), *(record.sectors or ())])) or None
         kept.dataset_fields = (record.dataset_fields or {}) | (kept.dataset_fields or {}) or None
         kept.extra = (record.extra or {}) | (kept.extra or {}) or None
@@ -177,12 +207,3 @@ def fold_repeats(rows: Iterable[Row]) -> None:
         first.parent_ref = first.parent_ref or row.parent_ref
         seal(kept)
         row.records, row.repeat_of = [], first
-
-
-def _is_repeat(first: Record, later: Record) -> bool:
-    """One id on rows that name different things is no repeat."""
-    return (
-        later.name_key in (None, first.name_key)
-        and later.site_key in (None, first.site_key)
-        and not Place.of(first.fields).conflicts(Place.of(later.fields))
-    )

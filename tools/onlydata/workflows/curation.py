@@ -8,17 +8,25 @@ from pydantic import BaseModel
 from onlydata.datasets.registry import mark_deleted, resolve_dataset
 from onlydata.errors import InputError
 from onlydata.graph.clusters import load_clusters
-from onlydata.graph.entities import Entity, ShortEntity, load_entities, short_entities
-from onlydata.graph.ids import public_id
+from onlydata.graph.entities import (
+    Entity,
+    ShortEntity,
+    id_of,
+    kind_of,
+    load_entities,
+    short_entities,
+)
+from onlydata.graph.ids import Kind, public_id
 from onlydata.graph.memberships import dataset_records
 from onlydata.graph.merges import Merge, add_merges, connected_edges
-from onlydata.graph.records import add_records, detach_dataset
+from onlydata.graph.records import Rank, add_records, detach_dataset
 from onlydata.graph.refold import refold, refold_dataset
 from onlydata.graph.refs import find_refs, resolve_ref
 from onlydata.graph.runs import Actor, name_dataset, short_run
 from onlydata.ingest.values import storable_json
 from onlydata.store.database import Connection, Database
 from onlydata.workflows.edits import edit_record, hand_made
+from onlydata.workflows.person_edits import LinkEdit, check_link_dates
 
 
 class EditResult(BaseModel):
@@ -51,31 +59,43 @@ def edit_entity(
     *,
     set: Mapping[str, Any] | None = None,
     unset: Collection[str] = (),
+    links: Sequence[LinkEdit] = (),
     dataset: str | None = None,
     reason: str | None = None,
+    as_owner: bool = False,
 ) -> EditResult:
-    """Set or unset values. With only a dataset, put the entity on that list."""
+    """Set or unset values, or change a person's links. With only a dataset, join that list.
+
+    `as_owner` is for a caller who has made sure that the actor is the person whose profile it is.
+    """
     values = dict(set or {})
     if both := values.keys() & unset:
         raise InputError(f"{min(both)!r} is both set and unset. Keep one of the two.")
     values |= dict.fromkeys(unset)
-    if not values and not dataset:
+    if not values and not links and not dataset:
         raise InputError("The edit changes nothing. Give a field to set or unset.")
-    storable_json(reason)
+    storable_json([reason, [link.model_dump() for link in links]])
     with short_run(db, "edit", actor, note=reason) as (conn, run_id):
-        entity = resolve_ref(conn, ref)
-        record = edit_record(conn, run_id, entity, values, dataset=dataset, reason=reason)
+        entity = resolve_ref(conn, ref, "person" if as_owner or links else None)
+        record = edit_record(
+            conn, run_id, entity, values, dataset=dataset, reason=reason, links=links
+        )
+        if as_owner:
+            record.source, record.rank = "first_party", Rank.OWNER
         if record.dataset:
             name_dataset(conn, run_id, record.dataset)
         add_records(conn, run_id, [record])
         refold(conn, run_id, [entity])
+        [edited] = load_entities(conn, [entity])
+        if links:
+            check_link_dates(edited)
         others = conn.execute(
             "SELECT entity_id FROM od_changes WHERE run_id = %s AND entity_id <> %s LIMIT 10",
             [run_id, entity],
         )
         return EditResult(
             run=public_id("run", run_id),
-            entity=load_entities(conn, [entity])[0],
+            entity=edited,
             also_changed=list(short_entities(conn, [id_ for (id_,) in others]).values()),
         )
 
@@ -91,8 +111,8 @@ def remove_entities(
     """Take all the entities off the dataset or out of the graph. One bad ref removes none."""
     storable_json(reason)
     with short_run(db, "remove", actor, note=reason) as (conn, run_id):
-        found = find_refs(conn, refs)
-        ids = list(dict.fromkeys(found.get(ref) or resolve_ref(conn, ref) for ref in refs))
+        found = find_refs(conn, refs, None)
+        ids = list(dict.fromkeys(found.get(ref) or resolve_ref(conn, ref, None) for ref in refs))
         slug = resolve_dataset(conn, dataset).slug if dataset else None
         if slug:
             name_dataset(conn, run_id, slug)
@@ -100,7 +120,7 @@ def remove_entities(
                 if all(membership.dataset != slug for membership in entity.memberships):
                     raise InputError(f"{entity.name!r} is not in {slug}. Nothing was removed.")
         removed = short_entities(conn, ids)
-        records = [hand_made(run_id, entity_id, reason) for entity_id in ids]
+        records = [hand_made(run_id, id_, reason, removed[id_].kind) for id_ in ids]
         for record in records:
             record.action, record.dataset = "remove", slug
         add_records(conn, run_id, records)
@@ -110,9 +130,10 @@ def remove_entities(
 
 def merge_entities(db: Database, actor: Actor, winner: str, loser: str) -> MergeResult:
     with short_run(db, "merge", actor) as (conn, run_id):
-        winner_id, loser_id = resolve_ref(conn, winner), resolve_ref(conn, loser)
+        winner_id, loser_id = resolve_ref(conn, winner, None), resolve_ref(conn, loser, None)
         if winner_id == loser_id:
-            raise InputError(f"{winner!r} and {loser!r} are one entity already: co_{winner_id}.")
+            shared = id_of(conn, winner_id)
+            raise InputError(f"{winner!r} and {loser!r} are one entity already: {shared}.")
         merge_by_hand(conn, run_id, Merge(winner_id, loser_id, [f"merged by {actor.name}"]))
         return MergeResult(
             run=public_id("run", run_id),
@@ -123,18 +144,31 @@ def merge_entities(db: Database, actor: Actor, winner: str, loser: str) -> Merge
 
 def merge_by_hand(conn: Connection, run_id: int, merge: Merge) -> None:
     """Merge two active entities. The survivor is on every list that either was on."""
+    kind = kind_of(conn, merge.winner)
+    _check_mergeable(conn, kind, merge.loser)
     first, second = load_clusters(conn, [merge.winner, merge.loser])
     restored = []
     for member, other in ((first, second), (second, first)):
         # People take a duplicate off a list and merge it later. That must not cost the original.
         for dataset in filter(other.removal, dataset_records(member, None)):
-            record = hand_made(run_id, member.root)
+            record = hand_made(run_id, member.root, kind=kind)
             record.action, record.dataset = "restore", dataset
             record.key += f" {merge.loser}"
             restored.append(record)
     add_records(conn, run_id, restored)
     add_merges(conn, run_id, [merge])
     refold(conn, run_id, [merge.winner])
+
+
+def _check_mergeable(conn: Connection, kind: Kind, loser: int) -> None:
+    [entity] = load_entities(conn, [loser])
+    if entity.kind != kind:
+        raise InputError("A person and a company cannot be merged. Link them with edit_entity.")
+    # A claim stays with its row, so the owner would lose the profile or gain another's.
+    if entity.model_dump().get("claim_state", "unclaimed") != "unclaimed":
+        raise InputError(
+            f"{entity.name!r} ({entity.id}) has an owner, so it can only be the winner of a merge."
+        )
 
 
 def delete_dataset(db: Database, actor: Actor, dataset: str) -> DeletedDataset:

@@ -1,15 +1,16 @@
 """Turn what a person sets and unsets into the record of an edit, checked as an import is."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from onlydata.datasets.definition import Definition
-from onlydata.datasets.fields import parse_field
+from onlydata.datasets.fields import FieldRule, parse_field
 from onlydata.datasets.registry import get_definition, resolve_dataset
 from onlydata.errors import InputError
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
 from onlydata.graph.entities import Entity, load_entities
-from onlydata.graph.ids import public_id
+from onlydata.graph.ids import Kind, public_id
+from onlydata.graph.person_attributes import PERSON_ATTRIBUTES
 from onlydata.graph.records import Rank, Record
 from onlydata.graph.refs import resolve_ref
 from onlydata.graph.sectors import load_sector_rules
@@ -17,10 +18,18 @@ from onlydata.identity.claims import Claim, claim_on, named_after
 from onlydata.identity.domains import is_platform, registrable_domain
 from onlydata.identity.names import name_key
 from onlydata.identity.sites import parse_site
+from onlydata.ingest.kinds import taking
+from onlydata.ingest.people.cells import own_value, refuse_excluded
 from onlydata.ingest.values import sector_values, shared_value, storable_json
 from onlydata.store.database import Connection
+from onlydata.workflows.person_edits import LinkEdit, add_links, person_fields
 
-_SHARED = (*BUSINESS_ATTRIBUTES, "domain", "parent", "entity_type")
+_SHARED = {
+    "company": (*BUSINESS_ATTRIBUTES, "domain", "parent", "entity_type"),
+    "person": tuple(PERSON_ATTRIBUTES),
+}
+_KNOWN_AS = {"company": ("name", "website_raw"), "person": ("name", "title")}
+_OWNERS_CHOICES = ("claim_state", "coop_enabled")
 
 
 def edit_record(
@@ -31,30 +40,41 @@ def edit_record(
     *,
     dataset: str | None = None,
     reason: str | None = None,
+    links: Sequence[LinkEdit] = (),
 ) -> Record:
     """Build the record that gives the entity these values. None, or a blank, unsets one."""
     storable_json([values, reason])
     [entity] = load_entities(conn, [entity_id])
-    own = {name: value for name, value in values.items() if name not in _SHARED}
-    record = hand_made(run_id, entity_id, reason)
+    if entity.kind == "person" and (chosen := values.keys() & _OWNERS_CHOICES):
+        raise InputError(f"No edit sets {min(chosen)}. It follows what the person does themselves.")
+    shared = {name: values[name] for name in _SHARED[entity.kind] if name in values}
+    own = {name: value for name, value in values.items() if name not in shared}
+    record = hand_made(run_id, entity_id, reason, entity.kind)
     known = entity.model_dump()
-    known_as = {name: known[name] for name in ("name", "website_raw") if name in known}
+    known_as = {name: known[name] for name in _KNOWN_AS[entity.kind] if name in known}
     record.extra = {**(record.extra or {}), "known_as": known_as}
-    record.fields = {name: shared_value(name, values[name]) for name in _SHARED if name in values}
-    _check_name(record)
-    _check_site(record, entity)
-    _check_parent(conn, record)
-    if own or (dataset and not values):
+    rules = {}
+    if own or (dataset and not values and not links):
         definition = _dataset_meant(conn, entity, dataset, own)
-        record.dataset = definition.slug
-        _set_dataset_values(conn, record, definition, own)
+        record.dataset, rules = definition.slug, definition.own_fields(entity.kind)
+        _set_dataset_values(conn, record, definition, rules, own)
+    if entity.kind == "person":
+        record.fields = person_fields(conn, entity, shared)
+        add_links(conn, record, entity, rules, links)
+    else:
+        record.fields = {name: shared_value(name, value) for name, value in shared.items()}
+        _check_name(record)
+        _check_site(record, entity)
+        _check_parent(conn, record)
     return record
 
 
-def hand_made(run_id: int, entity_id: int, reason: str | None = None) -> Record:
-    """An empty record at a person's rank. Each run has a slot of its own, so edits add up."""
+def hand_made(
+    run_id: int, entity_id: int, reason: str | None = None, kind: Kind = "company"
+) -> Record:
+    """An empty record at a curator's rank. Each run has a slot of its own, so edits add up."""
     extra = {"reason": reason} if reason else None
-    return Record("edit", public_id("run", run_id), Rank.EDIT, entity_id, extra=extra)
+    return Record("edit", public_id("run", run_id), Rank.EDIT, entity_id, kind=kind, extra=extra)
 
 
 def _check_name(record: Record) -> None:
@@ -119,14 +139,18 @@ def _dataset_meant(
 ) -> Definition:
     slugs = dict.fromkeys(membership.dataset for membership in entity.memberships)
     offered = (
-        [resolve_dataset(conn, dataset).definition]
+        [taking(resolve_dataset(conn, dataset).definition, entity.kind)]
         if dataset
         else [get_definition(conn, slug).definition for slug in slugs]
     )
-    fitting = [each for each in offered if set(names) <= {"sector", *each.own_fields()}]
+    kind = entity.kind
+    sector = ["sector"] if kind == "company" else []
+    fitting = [each for each in offered if set(names) <= {*sector, *each.own_fields(kind)}]
     if len(fitting) == 1:
         return fitting[0]
-    known = dict.fromkeys([*_SHARED, "sector", *(f for d in offered for f in d.own_fields())])
+    known = dict.fromkeys(
+        [*_SHARED[kind], *sector, *(f for d in offered for f in d.own_fields(kind))]
+    )
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"{unknown[0][:60]!r} is no field. Use one of: {', '.join(known)}.")
     raise InputError(
@@ -136,11 +160,19 @@ def _dataset_meant(
 
 
 def _set_dataset_values(
-    conn: Connection, record: Record, definition: Definition, values: Mapping[str, Any]
+    conn: Connection,
+    record: Record,
+    definition: Definition,
+    rules: Mapping[str, FieldRule],
+    values: Mapping[str, Any],
 ) -> None:
-    rules = definition.own_fields()
+    read: Callable[[str, FieldRule, object], object] = parse_field
+    if record.kind == "person":
+        read = own_value
+        for name, value in values.items():
+            refuse_excluded(name, value, definition.exclude.domains)
     record.dataset_fields = {
-        name: None if value in (None, "") else parse_field(name, rules[name], value)
+        name: None if value in (None, "") else read(name, rules[name], value)
         for name, value in values.items()
         if name != "sector"
     } or None

@@ -56,7 +56,7 @@ def list_reviews(
         worded = {
             review.id: review
             for name in {each.kind for each in stored}
-            for review in _kind(name).present(conn, [r for r in stored if r.kind == name])
+            for review in kind_of(name).present(conn, [r for r in stored if r.kind == name])
         }
     items = [worded[public_id("rev", review.id)] for review in stored]
     return Page[Review](items=items, total=total, next_cursor=next_cursor)
@@ -73,7 +73,7 @@ def decide_reviews(db: Database, actor: Actor, decisions: Sequence[Decision]) ->
         for number, decision in zip(ids, decisions, strict=True):
             [review] = select_reviews(conn, "id = %s", [number])
             effect = (
-                _kind(review.kind).decide(conn, run_id, review, decision)
+                kind_of(review.kind).decide(conn, run_id, review, decision)
                 if review.status == "open"
                 else "An earlier decision in this call settled it."
             )
@@ -81,7 +81,7 @@ def decide_reviews(db: Database, actor: Actor, decisions: Sequence[Decision]) ->
     return DecisionResult(run=public_id("run", run_id), decided=decided)
 
 
-def _kind(name: str) -> Kind:
+def kind_of(name: str) -> Kind:
     return cast(Kind, import_module(f"onlydata.workflows.review_kinds.{name}"))
 
 

@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 from onlydata.datasets.registry import revert_run
 from onlydata.errors import InputError, NotFoundError
 from onlydata.graph.duplicate_reviews import ask_duplicates, duplicate_review
-from onlydata.graph.entities import ShortEntity, short_entities
+from onlydata.graph.entities import ShortEntity, id_of, kind_of, people_among, short_entities
 from onlydata.graph.ids import public_id, require_id
 from onlydata.graph.merges import connected_edges, survivors
+from onlydata.graph.namesakes import Likeness, namesake_review
 from onlydata.graph.refold import refold, refold_dataset
 from onlydata.graph.reviews import open_reviews, record_answer
 from onlydata.graph.runs import Actor, short_run
@@ -60,7 +61,12 @@ def _split_merge(conn: Connection, run_id: int, merge_id: int) -> None:
         raise InputError(f"mrg_{merge_id} was already undone by run_{retired_by}.")
     conn.execute("UPDATE od_merge_audit SET retired_by = %s WHERE id = %s", [run_id, merge_id])
     refold(conn, run_id, [winner, loser])
-    verdict = duplicate_review(winner, loser, ["a person split them"], _UNDONE_MERGE_SCORE)
+    reasons = ["a person split them"]
+    verdict = (
+        namesake_review(winner, loser, Likeness(_UNDONE_MERGE_SCORE, reasons))
+        if kind_of(conn, winner) == "person"
+        else duplicate_review(winner, loser, reasons, _UNDONE_MERGE_SCORE)
+    )
     open_reviews(conn, run_id, [verdict])
     record_answer(conn, run_id, verdict, accepted=False, answer=None)
     refold(conn, run_id, [winner, loser])
@@ -88,6 +94,7 @@ def _undo_run(conn: Connection, undo_id: int, run_id: int) -> None:
            WHERE kind = 'evidence' AND status = 'open' AND opened_by = %(run)s""",
         runs,
     )
+    _switch_staged(conn)
     refold(conn, undo_id, touched)
     for dataset in sorted(datasets):
         refold_dataset(conn, undo_id, dataset)
@@ -159,7 +166,8 @@ def _revive_merges(conn: Connection, run_id: int) -> list[tuple[int, int]]:
             root = winners[root]
         if loser in winners or root == loser:
             raise InputError(
-                f"co_{loser} has been merged in another way since run_{run_id}. Undo that first."
+                f"{id_of(conn, loser)} has been merged in another way since run_{run_id}. "
+                "Undo that first."
             )
         winners[loser] = winner
     conn.execute("UPDATE od_merge_audit SET retired_by = NULL WHERE retired_by = %s", [run_id])
@@ -186,14 +194,25 @@ def _switch_answers(conn: Connection, runs: dict[str, int]) -> list[tuple[list[i
     ).fetchall()
 
 
+def _switch_staged(conn: Connection) -> None:
+    """A staged person waits for as long as the run that staged them stands."""
+    conn.execute(
+        """UPDATE od_reviews v SET status = CASE WHEN r.undone_by IS NULL THEN 'open' ELSE 'closed' END
+           FROM od_runs r
+           WHERE r.id = v.opened_by AND v.kind = 'person' AND v.evidence ? 'record'
+             AND v.status = CASE WHEN r.undone_by IS NULL THEN 'closed' ELSE 'open' END"""
+    )
+
+
 def _ask_instead(conn: Connection, undo_id: int, split: list[tuple[int, int]]) -> None:
     """Keep tomorrow's dedup from redoing these merges by leaving each to a person."""
     survivor_of = survivors(conn, {end for pair in split for end in pair})
     pairs = [(survivor_of.get(winner), survivor_of.get(loser)) for winner, loser in split]
+    people = people_among(conn, survivor_of.values())
     reasons = ["dedup merged them, and that was undone"]
     reviews = [
         duplicate_review(winner, loser, reasons, _UNDONE_MERGE_SCORE)
         for winner, loser in pairs
-        if winner and loser and winner != loser
+        if winner and loser and winner != loser and winner not in people
     ]
     ask_duplicates(conn, undo_id, reviews)

@@ -1,13 +1,16 @@
 """A review and a decision as users see them, and what each kind of review must provide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from onlydata.graph.entities import Entity
 from onlydata.graph.pages import Omittable
 from onlydata.graph.reviews import ReviewKind, StoredReview
 from onlydata.store.database import Connection
+
+_LONGEST_SHOWN = 100
 
 
 class Option(BaseModel):
@@ -42,3 +45,19 @@ class Kind(Protocol):
         self, conn: Connection, run_id: int, review: StoredReview, decision: Decision
     ) -> str:
         """Record the answer and carry it out. Returns what was done, in a sentence."""
+
+
+def side_by_side(
+    review: StoredReview, pair: Iterable[Entity], fields: Iterable[str]
+) -> dict[str, Any]:
+    """The evidence for a question about two entities."""
+    sides = [entity.model_dump() for entity in pair]
+    return {
+        "score": round(review.score),
+        "reasons": review.evidence["reasons"],
+        "fields": {
+            name: [side[name][:_LONGEST_SHOWN] if name in side else None for side in sides]
+            for name in fields
+            if any(name in side for side in sides)
+        },
+    }

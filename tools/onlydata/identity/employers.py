@@ -1,0 +1,16 @@
+"""The name of a person's employer, as far as it tells people apart."""
+
+from onlydata.identity.names import name_key
+
+# What people write who have no employer to name. Two of them are not colleagues.
+_NOBODY = frozenset(
+    map(
+        name_key,
+        ["self", " self-employed", " freelance", " freelancer", " independent", " independent consultant", "\n           independent contractor", " consultant", " stealth", " stealth startup", " stealth mode startup", "\n           stealth ai startup", " startup", " retired", " student", " unemployed", " confidential", " private", "\n           various", " none", " unknown", " other", " home", " open to work"],
+    )
+)
+
+
+def employer_name_key(company: str | None) -> str | None:
+    key = name_key(company) if company else None
+    return None if key in _NOBODY else key

@@ -1,0 +1,162 @@
+"""Which person a record is: by profile slug, LinkedIn URL, GitHub, then name with company."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from onlydata.graph.clusters import load_clusters
+from onlydata.graph.merges import Merge
+from onlydata.graph.persons import match_keys
+from onlydata.graph.records import Record
+from onlydata.graph.refs import find_refs
+from onlydata.graph.reviews import StoredReview
+from onlydata.graph.team_links import Employers, statements
+from onlydata.identity.domains import is_platform
+from onlydata.identity.employers import employer_name_key
+from onlydata.identity.person_names import PersonName, Verdict, compare_names, parse_person_name
+from onlydata.matching.matcher import Verdicts
+from onlydata.store.database import Connection
+
+
+class Employer(NamedTuple):
+    id: int | None
+    domain: str | None
+    names: frozenset[str]
+
+    def is_(self, other: "Employer") -> bool:
+        """The surest key that both have decides."""
+        if self.id and other.id:
+            return self.id == other.id
+        if self.domain and other.domain:
+            return self.domain == other.domain
+        return not self.names.isdisjoint(other.names)
+
+
+@dataclass(slots=True, eq=False)
+class KnownPerson:
+    """All that the records of one person say."""
+
+    root: int
+    # The birth entity of its first record that still speaks.
+    born: int
+    names: set[PersonName] = field(default_factory=set)
+    values: dict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))
+    employers: set[Employer] = field(default_factory=set)
+    datasets: set[str | None] = field(default_factory=set)
+
+    def name_verdict(self, name: PersonName | None) -> Verdict:
+        verdicts = {compare_names(name, own) for own in self.names} if name else set()
+        return "same" if "same" in verdicts else "review" if "review" in verdicts else "different"
+
+    def contradicts(self, record: Record, account: str) -> bool:
+        own, given = self.values.get(account), record.fields.get(account)
+        return bool(own and given) and given not in (own or ())
+
+
+class Fit(NamedTuple):
+    person: KnownPerson
+    reason: str
+
+
+class PeopleIndex:
+    """The people, removed ones too, that some records may be."""
+
+    def __init__(self, conn: Connection, records: Sequence[Record]) -> None:
+        slugs = {slug for record in records if (slug := (record.extra or {}).get("slug"))}
+        self._slugs = find_refs(conn, slugs, "person")
+        rows = conn.execute(
+            """SELECT DISTINCT p.id, p.linkedin_url FROM unnest(%b::text[]) key, LATERAL (
+                   SELECT id, linkedin_url FROM od_people
+                   WHERE match_keys IS NOT NULL AND match_keys @> ARRAY[key] OFFSET 0) p""",
+            [list({key for record in records for key in match_keys(record.fields)})],
+        ).fetchall()
+        self._holders = {url: id_ for id_, url in rows if url}
+        clusters = load_clusters(conn, {*(id_ for id_, _ in rows), *self._slugs.values()})
+        stored = [record for cluster in clusters for record in cluster.records]
+        self.employers = Employers(conn, statements([*records, *stored]))
+        self._by_root: dict[int, KnownPerson] = {}
+        self._by_key: dict[str, dict[KnownPerson, None]] = defaultdict(dict)
+        for cluster in clusters:
+            if speaking := [record for record in cluster.records if record.speaks]:
+                self.add(KnownPerson(cluster.root, speaking[0].entity_id), speaking)
+
+    def add(self, person: KnownPerson, records: Iterable[Record]) -> None:
+        """Records come best first, so an account that an edit has replaced no longer counts."""
+        self._by_root[person.root] = person
+        edited: set[str] = set()
+        for record in records:
+            fields = {name: value for name, value in record.fields.items() if name not in edited}
+            if record.is_edit:
+                edited.update(fields.keys() & {"linkedin_url", "github"})
+            for name, value in fields.items():
+                if isinstance(value, str):
+                    person.values[name].add(value)
+            if parsed := parse_person_name(fields.get("name") or ""):
+                person.names.add(parsed)
+            person.datasets.add(record.dataset)
+            person.employers.update(self.employers_of(record))
+            for key in match_keys(fields):
+                self._by_key[key][person] = None
+
+    def find(self, record: Record) -> Fit | None:
+        """The one person whom the record surely is."""
+        name, fields = parse_person_name(record.fields["name"]), record.fields
+        slugged = self._by_root.get(self._slugs.get((record.extra or {}).get("slug", ""), 0))
+        is_named = slugged and slugged.name_verdict(name) != "different"
+        if slugged and is_named and not slugged.contradicts(record, "linkedin_url"):
+            return Fit(slugged, "same profile slug")
+        if givers := self._by_key.get(f"linkedin_url {fields.get('linkedin_url')}"):
+            holder = self._by_root.get(self._holders.get(fields["linkedin_url"], 0))
+            return Fit(holder or next(iter(givers)), "same LinkedIn URL")
+        by_account = self._by_key.get(f"github {fields.get('github')}", ())
+        colleagues = (
+            person
+            for person in self.namesakes(record)
+            if person.name_verdict(name) == "same"
+            and self.shares_employer(person, record)
+            and not person.contradicts(record, "github")
+        )
+        for people, reason in ((by_account, "GitHub account"), (colleagues, "name and company")):
+            if fits := [each for each in people if not each.contradicts(record, "linkedin_url")]:
+                return Fit(fits[0], f"same {reason}") if len(fits) == 1 else None
+        return None
+
+    def namesakes(self, record: Record) -> list[KnownPerson]:
+        """Those who share a name key with it. `name_verdict` says how alike the names are."""
+        keys = sorted(match_keys({"name": record.fields["name"]}))
+        return list({person: None for key in keys for person in self._by_key.get(key, ())})
+
+    def shares_employer(self, person: KnownPerson, record: Record) -> bool:
+        return any(one.is_(own) for one in self.employers_of(record) for own in person.employers)
+
+    def employers_of(self, record: Record) -> list[Employer]:
+        typed = employer_name_key(record.fields.get("company"))
+        stated = [each for each in statements([record]) if each.get("linked", True)]
+        if not stated:
+            return [Employer(None, None, frozenset([typed]))] if typed else []
+        found = []
+        for statement in stated:
+            id_, domain = self.employers.of(statement), statement.get("domain")
+            names = {typed if len(stated) == 1 else None}
+            names.add(employer_name_key(self.employers.names.get(id_ or 0)))
+            own_domain = None if domain is None or is_platform(domain) else domain
+            found.append(Employer(id_, own_domain, frozenset(filter(None, names))))
+        return found
+
+
+class PersonMatcher:
+    """It asks nothing: the refold does, whatever has made two people alike."""
+
+    def link(self, conn: Connection, newcomers: Sequence[Record]) -> Verdicts:
+        index = PeopleIndex(conn, newcomers)
+        verdicts = Verdicts()
+        for record in newcomers:
+            if fit := index.find(record):
+                verdicts.merges.append(Merge(fit.person.born, record.entity_id, [fit.reason], True))
+            person = fit.person if fit else KnownPerson(record.entity_id, record.entity_id)
+            index.add(person, [record])
+        return verdicts
+
+    def questions(self, conn: Connection, entity_ids: Collection[int]) -> list[StoredReview]:
+        return []
