@@ -18,7 +18,7 @@ _FILLED = {
         **{n: f"count(b.{n})" for n in ("domain", *BUSINESS_ATTRIBUTES) if n != "website_raw"},
     },
     "person": {
-        "links": "count(*) FILTER (WHERE EXISTS (SELECT FROM od_team_links WHERE person_id = b.id))",
+        "links": "count((SELECT 1 FROM od_team_links WHERE person_id = b.id LIMIT 1))",
         **{name: f"count(b.{name})" for name in PERSON_ATTRIBUTES},
     },
 }
@@ -68,7 +68,8 @@ def count_filled(
     [row] = conn.execute(
         f"""WITH wanted (slug) AS (SELECT %s::text)
             SELECT {", ".join(counts)}
-            FROM od_custom_rows r JOIN {TABLES[kind]} b ON b.id = r.entity_id WHERE r.dataset = %s""",
+            FROM od_custom_rows r JOIN {TABLES[kind]} b ON b.id = r.entity_id
+            WHERE r.dataset = %s""",
         (definition.slug, *own_fields, definition.slug),
     )
     return dict(zip([*counted, *own_fields], row, strict=True))

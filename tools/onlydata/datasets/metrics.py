@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from pathlib import Path
 from typing import TypeVar
@@ -19,8 +19,10 @@ from onlydata.datasets.members import (
     count_members,
     count_sectors,
 )
+from onlydata.datasets.people import PeopleMetrics, measure_people
 from onlydata.datasets.registry import Dataset, resolve_dataset
 from onlydata.errors import InputError, ServiceError
+from onlydata.graph.pages import Omittable
 from onlydata.store.connections import first_line
 from onlydata.store.database import Connection, Database
 
@@ -38,6 +40,9 @@ class Deltas(BaseModel):
     since: date = Field(description="The day of the previous snapshot, normally yesterday.")
     total: int
     sectors: dict[str, int] = Field(description="Only the sectors whose count changed.")
+    companies: Omittable[int] = None
+    people: Omittable[int] = None
+    people_counts: Omittable[dict[str, dict[str, int]]] = None
 
 
 class Metrics(BaseModel):
@@ -45,7 +50,11 @@ class Metrics(BaseModel):
     total: int
     added_24h: int
     sectors: dict[str, int]
-    fill_rates: dict[str, float] = Field(description="The share of members that have a value.")
+    fill_rates: dict[str, float] = Field(
+        description="The share that have a value, of those who can."
+    )
+    companies: Omittable[int] = Field(None, description="With `people`, if the dataset has those.")
+    people: Omittable[PeopleMetrics] = None
     coverage: list[Coverage] = Field([], description="Against each reference list or total.")
     field_coverage: list[FieldCoverage] = Field([], description="Against each coverage_target.")
     deltas: Deltas | None = Field(description="Null until an earlier day has a snapshot.")
@@ -63,20 +72,41 @@ def measure(conn: Connection, dataset: Dataset) -> Metrics:
     day = _today(definition)
     total = count_members(conn, [definition.slug])[definition.slug]
     sectors = {item.sector: item.count for item in count_sectors(conn, definition)}
+    people = measure_people(conn, definition) if "person" in definition.kinds else None
+    companies = total - (people.total if people else 0)
     filled = count_filled(conn, definition)
-    fill_rates = {name: round(count / (total or 1), 4) for name, count in filled.items()}
+    halves = {"company": (companies, {n: count / (companies or 1) for n, count in filled.items()})}
+    if people:
+        halves["person"] = (people.total, people.fill_rates)
+    fields = {
+        name: _share(name, [halves[kind] for kind in definition.kinds if rule.kind in (None, kind)])
+        for name, rule in definition.fields.items()
+    }
+    shared = halves["company" if "company" in definition.kinds else "person"][1]
+    own = {*definition.own_fields("company"), *definition.own_fields("person")}
     earlier = _latest_before(conn, definition.slug, day)
-    return Metrics(
+    metrics = Metrics(
         day=day,
         total=total,
         added_24h=count_added_in_24_hours(conn, definition.slug),
         sectors=sectors,
-        fill_rates=fill_rates,
+        fill_rates={name: round(share, 4) for name, share in shared.items()}
+        | {name: share for name, share in fields.items() if name in own},
+        companies=companies if people else None,
+        people=people,
         coverage=measure_coverage(conn, dataset),
-        field_coverage=field_coverage(definition, fill_rates),
-        deltas=_deltas(earlier, total, sectors) if earlier else None,
+        field_coverage=field_coverage(definition, fields),
+        deltas=None,
         flag=_flag(earlier, total, day, definition.budget.additions) if earlier else None,
     )
+    metrics.deltas = _deltas(earlier, metrics) if earlier else None
+    return metrics
+
+
+def _share(field: str, halves: list[tuple[int, dict[str, float]]]) -> float:
+    """A field's fill over the kinds that have it, each given as its size and its fill rates."""
+    filled = sum(size * rates[field] for size, rates in halves)
+    return round(filled / (sum(size for size, _ in halves) or 1), 4)
 
 
 def snapshot_metrics(db: Database, slug: str, *, only_if_missing: bool = False) -> Snapshot:
@@ -87,6 +117,9 @@ def snapshot_metrics(db: Database, slug: str, *, only_if_missing: bool = False) 
         return Snapshot(**dict(kept), dataset=definition.slug, written=False)
     tables = "od_custom_rows, od_business_lists, od_businesses and od_snapshots"
     metrics = _twice(db, "read", tables, measure, dataset)
+    for reference, coverage in zip(definition.coverage, metrics.coverage, strict=True):
+        if "person" in ([reference.kind] if reference.kind else definition.kinds):
+            coverage.missing = None  # A snapshot is kept for good, and a person can be erased.
     _twice(db, "write", "od_snapshots", _store, definition.slug, metrics)
     return Snapshot(**dict(metrics), dataset=definition.slug, written=True)
 
@@ -156,16 +189,27 @@ def _store(conn: Connection, slug: str, metrics: Metrics) -> None:
     )
 
 
-def _deltas(earlier: Metrics, total: int, sectors: dict[str, int]) -> Deltas:
-    changes = {
-        sector: sectors.get(sector, 0) - earlier.sectors.get(sector, 0)
-        for sector in sectors | earlier.sectors
-    }
-    return Deltas(
+def _deltas(earlier: Metrics, now: Metrics) -> Deltas:
+    deltas = Deltas(
         since=earlier.day,
-        total=total - earlier.total,
-        sectors={sector: change for sector, change in changes.items() if change},
+        total=now.total - earlier.total,
+        sectors=_changes(earlier.sectors, now.sectors),
     )
+    if now.people:
+        counted = earlier.people.counts if earlier.people else {}
+        deltas.people = now.people.total - (earlier.people.total if earlier.people else 0)
+        deltas.companies = deltas.total - deltas.people
+        deltas.people_counts = {
+            field: changes
+            for field, counts in now.people.counts.items()
+            if (changes := _changes(counted.get(field, {}), counts))
+        }
+    return deltas
+
+
+def _changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, int]:
+    changes = {key: after.get(key, 0) - before.get(key, 0) for key in {**after, **before}}
+    return {key: change for key, change in changes.items() if change}
 
 
 def _flag(earlier: Metrics, total: int, day: date, daily_budget: int) -> str | None:

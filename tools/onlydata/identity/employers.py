@@ -3,12 +3,13 @@
 from onlydata.identity.names import name_key
 
 # What people write who have no employer to name. Two of them are not colleagues.
-_NOBODY = frozenset(
-    map(
-        name_key,
-        ["self", " self-employed", " freelance", " freelancer", " independent", " independent consultant", "\n           independent contractor", " consultant", " stealth", " stealth startup", " stealth mode startup", "\n           stealth ai startup", " startup", " retired", " student", " unemployed", " confidential", " private", "\n           various", " none", " unknown", " other", " home", " open to work"],
-    )
-)
+_NO_EMPLOYER = """
+    self, self-employed, freelance, freelancer, independent, independent consultant,
+    independent contractor, consultant, stealth, stealth startup, stealth mode startup,
+    stealth ai startup, startup, retired, student, unemployed, confidential, private, various,
+    none, unknown, other, home, open to work
+"""
+_NOBODY = frozenset(map(name_key, _NO_EMPLOYER.split(",")))
 
 
 def employer_name_key(company: str | None) -> str | None:

@@ -135,8 +135,9 @@ def map_columns(
 
     mapping = {column: mapped for column in columns if (mapped := chosen.get(column))}
     if kind == "person" and not {"name", "first_name"} & set(mapping.values()):
+        header = without_contacts(_listed(columns))  # It may be the first person's row.
         raise InputError(
-            f"No column holds a person's name. The header has: {without_contacts(_listed(columns))}. "
+            f"No column holds a person's name. The header has: {header}. "
             "Add a header row, or name the column with --map COLUMN=name."
         )
     if kind == "company" and IDENTIFYING_FIELDS.isdisjoint(mapping.values()):

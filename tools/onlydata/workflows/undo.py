@@ -197,7 +197,8 @@ def _switch_answers(conn: Connection, runs: dict[str, int]) -> list[tuple[list[i
 def _switch_staged(conn: Connection) -> None:
     """A staged person waits for as long as the run that staged them stands."""
     conn.execute(
-        """UPDATE od_reviews v SET status = CASE WHEN r.undone_by IS NULL THEN 'open' ELSE 'closed' END
+        """UPDATE od_reviews v
+           SET status = CASE WHEN r.undone_by IS NULL THEN 'open' ELSE 'closed' END
            FROM od_runs r
            WHERE r.id = v.opened_by AND v.kind = 'person' AND v.evidence ? 'record'
              AND v.status = CASE WHEN r.undone_by IS NULL THEN 'closed' ELSE 'open' END"""

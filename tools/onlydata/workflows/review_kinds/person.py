@@ -79,7 +79,7 @@ def _namesakes(review: StoredReview, first: Entity, second: Entity) -> Review:
         id=public_id("rev", review.id),
         kind="person",
         entities=[keeper.id, other.id],
-        question=f"Is {other.name!r} ({other.id}) the same person as {keeper.name!r} ({keeper.id})?",
+        question=f"Is {other.name!r} ({other.id}) the same as {keeper.name!r} ({keeper.id})?",
         options=[
             Option(decision="accept", effect=f"Merge {other.id} into {keeper.id}"),
             Option(decision="reject", effect="Keep both, and never ask again"),
