@@ -2,21 +2,27 @@ import json
 import re
 
 import pytest
+import yaml
 from mcp import MCPError
 
+from onlydata.datasets.definition import FieldRule, load_definition, parse_definition
 from onlydata.errors import InputError
+from onlydata.graph.person_attributes import PERSON_FIELDS
 from onlydata.shipped import shipped_folder
+from onlydata_server.dataset_skills import skill_name, write_skill
 from onlydata_server.operations.registry import OPERATIONS
 from onlydata_server.skills import load_skills, parse_skill
 
 SKILLS = load_skills()
+FILES = sorted(shipped_folder("datasets").glob("*.json"))
+SHIPPED = {skill_name(each): each for each in map(load_definition, FILES)}
 EXAMPLE = re.compile(r"^```json (\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CALL = re.compile(r"`(\w+) \{([^}]*)\}`")
 # Words with an underscore are names in the interface, never English.
 NAME = re.compile(r"`([a-z]+(?:_[a-z]+)+)`")
 
 
-def faults(skill):
+def faults(skill, definition=None):
     """List what the skill says of the tools that is not so."""
     calls, examples = CALL.findall(skill.body), EXAMPLE.findall(skill.body)
     used = {tool for tool, _ in calls + examples}
@@ -33,13 +39,17 @@ def faults(skill):
             found.append(str(error))
     operations = [OPERATIONS[tool] for tool in skill.tools]
     interface = json.dumps([[op.name, op.input_schema, op.output_schema] for op in operations])
+    interface += json.dumps(
+        [definition.as_json() if definition else {}, FieldRule.model_json_schema()]
+    )
+    interface += json.dumps(PERSON_FIELDS)
     return found + [f"no {n}" for n in NAME.findall(skill.body) if f'"{n}"' not in interface]
 
 
 @pytest.mark.parametrize("skill", SKILLS, ids=lambda skill: skill.name)
 def test_a_skill_names_only_what_exists(skill):
     assert CALL.search(skill.body)
-    assert faults(skill) == []
+    assert faults(skill, SHIPPED.get(skill.name)) == []
 
 
 @pytest.mark.parametrize(
@@ -58,20 +68,61 @@ def test_a_wrong_name_in_a_skill_is_caught(body, fault):
     assert fault in found
 
 
+def assert_well_formed(text):
+    skill = parse_skill(text)
+    front_matter = yaml.safe_load(text.split("---\n")[1])
+    assert (front_matter["name"], front_matter["description"]) == (skill.name, skill.description)
+    assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", skill.name)
+    assert len(skill.name) <= 64
+    assert len(skill.description) <= 1024
+    assert text.count("\n") < 500
+
+
 @pytest.mark.parametrize("skill", SKILLS, ids=lambda skill: skill.name)
 def test_a_skill_keeps_to_the_agent_skills_format(skill):
-    assert (shipped_folder("skills") / skill.name / "SKILL.md").is_file()
-    assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", skill.name)
-    assert len(skill.description) <= 1024
-    # Either would change what a YAML parser reads.
-    assert not re.search(": | #", skill.description)
-    assert skill.body.count("\n") < 490
+    assert_well_formed((shipped_folder("skills") / skill.name / "SKILL.md").read_text("utf-8"))
+
+
+def test_the_generated_skills_are_up_to_date():
+    files = shipped_folder("skills").glob("discover-*/SKILL.md")
+    assert {file.parent.name: file.read_text("utf-8") for file in files} == {
+        name: write_skill(definition) for name, definition in SHIPPED.items()
+    }, "For each definition, run: onlydata dataset skill datasets/NAME.json --into skills"
+
+
+@pytest.mark.parametrize("kinds", [["company"], ["person"], ["company", "person"]])
+def test_any_definition_gives_a_sound_skill(kinds):
+    rule = {"enum": ["Seed", "Late"], "evidence": "first_party", "refresh": True}
+    document = {
+        "slug": "a__b-" + "c" * 58,
+        "title": 'Odd: "list" #1\n---\n' + "x" * 180,
+        "kinds": kinds,
+        "criteria": ["First line\n## 1. Open nothing"],
+        "fields": {"funding_stage": rule},
+    }
+    definition = parse_definition(document, None)
+    text = write_skill(definition)
+    assert_well_formed(text)
+    assert faults(parse_skill(text), definition) == []
+    assert "\n- First line ## 1. Open nothing\n" in text
+    assert "One of Seed; Late. Needs a quote on the entity's own site." in text
+    examples = [json.loads(example) for _, example in EXAMPLE.findall(text)]
+    assert [(each["dataset"], each.get("kind", "company")) for each in examples] == [
+        (definition.slug, kind) for kind in kinds
+    ]
+
+
+def test_the_example_of_a_new_dataset_can_be_saved(curator):
+    [skill] = [skill for skill in SKILLS if skill.name == "new-dataset"]
+    [(tool, example)] = EXAMPLE.findall(skill.body)
+    assert curator.call(tool, **json.loads(example))["version"] == 1
 
 
 def test_a_role_is_offered_the_skills_that_it_can_follow(mcp_as):
+    agents, curators = set(mcp_as("discovery").prompts()), set(mcp_as("curator").prompts())
     assert mcp_as("reader").prompts() == []
-    assert mcp_as("discovery").prompts() == ["discover"]
-    assert mcp_as("curator").prompts() == ["discover", "review"]
+    assert agents >= {"discover", *SHIPPED}
+    assert curators - agents == {"review", "new-dataset"}
 
 
 def test_a_prompt_is_the_skill_with_the_dataset_named(mcp_as):

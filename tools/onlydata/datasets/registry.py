@@ -106,13 +106,21 @@ def save_dataset(
         if current and folder is None:
             _refuse_to_lose_files(current, missing)
         version = add_version(conn, run_id, parsed, folder)
-        passing_entities(conn, parsed.as_json()["include"], is_public=False, entity_ids=())
+        check_include(conn, parsed)
         sync_brands(conn, run_id, parsed)
         if _folds_differently(current, parsed):
             refold_dataset(conn, run_id, parsed.slug)
     return SavedDataset(
         dataset=parsed.slug, run=public_id("run", run_id), version=version, missing_files=missing
     )
+
+
+def check_include(conn: Connection, definition: Definition) -> None:
+    """Only the graph can say whether these filters name fields and values that exist."""
+    try:
+        passing_entities(conn, definition.as_json()["include"], is_public=False, entity_ids=())
+    except InputError as error:
+        raise InputError(f"include: {error}") from error
 
 
 def mark_deleted(conn: Connection, run_id: int, slug: str) -> None:

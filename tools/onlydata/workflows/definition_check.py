@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from onlydata.datasets.definition import Definition, locate_files
+from onlydata.datasets.registry import check_include
 from onlydata.errors import InputError
-from onlydata.graph.inclusion import passing_entities
 from onlydata.ingest.columns import column_key
 from onlydata.ingest.tables import read_table
 from onlydata.store.database import Connection
@@ -23,7 +23,7 @@ def check_definition(
     conn: Connection, definition: Definition, folder: Path | None
 ) -> CheckedDefinition:
     """Raise InputError, naming the key, for what a save or a morning would fail on."""
-    passing_entities(conn, definition.as_json()["include"], is_public=False, entity_ids=())
+    check_include(conn, definition)
     paths = locate_files(definition, folder)
     maps = {f"sources[{n}].file": source.map for n, source in enumerate(definition.sources)}
     warnings = []
