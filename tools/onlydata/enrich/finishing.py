@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from onlydata.enrich.model import Model
+from onlydata.enrich.model import Model, Result
 from onlydata.enrich.storing import origin, store_results
 from onlydata.enrich.tasks import (
     SHADOW_TIER,
@@ -69,6 +69,11 @@ def finish(
         if isinstance(outcome, Failed | Returned | Stale)
     ]:
         _put_back(conn, back)
+    passed = [
+        t for t, outcome in held if isinstance(outcome, Returned) and outcome.stage != t.stage
+    ]
+    if passed and not shadow:
+        _take_back_answers(conn, run, model, passed)
     if answers := [(task, outcome) for task, outcome in held if isinstance(outcome, Answered)]:
         run_id = None if shadow else run()
         _note_results(conn, run_id, model, answers)
@@ -113,6 +118,21 @@ def _put_back(conn: Connection, rows: Sequence[dict[str, Any]]) -> None:
            FROM next WHERE q.ctid = place AND q.ctid = ANY(ARRAY(SELECT place FROM next))""",
         [to_json(rows).decode()],
     )
+
+
+def _take_back_answers(
+    conn: Connection, run: Callable[[], int], model: Model, tasks: Sequence[Task]
+) -> None:
+    """A rule or fallback that now passes no longer stands by its answer, and no LLM may come."""
+    rows = conn.execute(
+        """DELETE FROM od_enrichment_results
+           WHERE entity_id = ANY(%s) AND model = %s AND NOT shadow AND method = %s
+           RETURNING entity_id""",
+        [[task.subject.id for task in tasks], model.name, tasks[0].stage],
+    )
+    if outdated := {id_ for (id_,) in rows}:
+        nothing = Answered(Result(), None)
+        store_results(conn, run(), model, [(t, nothing) for t in tasks if t.subject.id in outdated])
 
 
 def _note_results(

@@ -84,7 +84,8 @@ def _models(conn: Connection, settings: Settings, models: Sequence[Model]) -> li
         if state == "waiting":
             status.waiting += count
             status.in_shadow += in_shadow
-            lack = lacks.get(f"{name} {stage}") or outage or absent
+            lane = f"{name} {stage}"
+            lack = lacks.get(lane) or (None if lane in served else outage) or absent
             status.blocked_by = status.blocked_by or lack
         elif state == "running":
             status.running += count
