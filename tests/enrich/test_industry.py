@@ -116,3 +116,12 @@ def test_accuracy_on_listed_companies(shared_data):
     ]
     assert len(right) >= len(rows) / 2 > 100
     assert sum(right) >= 0.85 * len(right)
+
+
+def test_codes_go_when_the_type_that_gave_them_does(graph, enrich):
+    graph.load({"name": "Brightway", "type": "dentist"})
+    enrich(None, "industry")
+    assert codes(graph, "brightway")[0] == "Healthcare"
+    graph.edit("brightway", type="other")
+    enrich(None, "industry")
+    assert codes(graph, "brightway") == ()
