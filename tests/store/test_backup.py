@@ -7,6 +7,7 @@ import pytest
 from onlydata.errors import InputError, ServiceError
 from onlydata.store.backup import restore_backup, write_backup
 from onlydata.store.migrate import MIGRATIONS
+from onlydata.store.public_view import build_public_views
 
 AWKWARD = 'Tab\there, a \\. line\n\\.\nand "Zoë" \\N'
 
@@ -57,6 +58,8 @@ def rewritten(path, member, change):
 
 
 def test_a_restored_graph_is_the_same_and_work_goes_on(graph, other_graph, backup):
+    for each in (graph, other_graph):
+        build_public_views(each.db)
     contents = restore_backup(other_graph.db, backup)
     assert contents.rows["od_source_records"] == 4
     assert tables(other_graph.db) == tables(graph.db)

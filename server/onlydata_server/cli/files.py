@@ -145,7 +145,9 @@ def _imported(result: "ImportResult", report_path: str | None) -> Summary:
         yield f"  Taken as named: {plain(as_named)}"
     if result.unmapped:
         yield f"  Not mapped, but kept in the source records: {brief(result.unmapped, 600)}"
-    if "website" not in result.mapping.values():
+    if result.dropped:
+        yield f"  Dropped, and kept nowhere: {brief(result.dropped, 600)}"
+    if result.kind == "company" and "website" not in result.mapping.values():
         yield "  No column is the website, so these rows own no domain and match few others."
     yield from _problems("First rejected rows", result.problems)
     yield from _problems("First rows that came in with a gap", result.warnings)

@@ -27,6 +27,8 @@ from onlydata.store.migrate import (
     pending,
     read_scripts,
 )
+from onlydata.store.public_view import SCHEMA as PUBLIC_SCHEMA
+from onlydata.store.public_view import build_public_views
 
 _MANIFEST = "manifest.json"
 _CHUNK_BYTES = 1 << 20
@@ -95,6 +97,8 @@ def restore_backup(
         apply_scripts(conn, {name: scripts[name] for name in scripts if name not in later})
         rows = _load(conn, archive, manifest)
         apply_scripts(conn, scripts)
+        if conn.execute("SELECT FROM pg_namespace WHERE nspname = %s", [PUBLIC_SCHEMA]).rowcount:
+            build_public_views(Database.within(conn))  # They were dropped with their tables.
     return BackupContents(taken_at=manifest.taken_at, rows=rows)
 
 
