@@ -144,7 +144,7 @@ def test_json_ld_describes_the_company_when_no_meta_tag_does(internet, verify):
 
 def test_only_the_start_of_a_huge_page_is_kept_and_none_of_a_binary_one(internet, verify):
     site = internet.site("acme.example", {"/": "<p>" + "anvil " * 400_000})
-    assert len(verify().page.text) == verification.TEXT_CHARACTERS
+    assert len(verify().page.text) == home_page.TEXT_CHARACTERS
     site.pages["/"] = Reply(b"%PDF-1.7\0\xff", headers={"content-type": "application/pdf"})
     assert (status_of(verify()), verify().page.text) == ("live", "")
 

@@ -90,5 +90,5 @@ MODEL = Model(
     expires_after=timedelta(days=30),
     about_domain=True,
     batch_size=128,
-    threads=24,
+    threads=48,
 )

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 TITLE_CHARACTERS = 300
 DESCRIPTION_CHARACTERS = 1000
-TEXT_CHARACTERS = 8000
 
 
 def _rule(subject: Subject, services: Services) -> Result:
@@ -47,7 +46,7 @@ def _page_to_keep(found: "Visit", *, owns_domain: bool) -> HomePage | None:
         found.url,
         document.title[:TITLE_CHARACTERS] or None,
         (document.description or _declared_description(found))[:DESCRIPTION_CHARACTERS] or None,
-        document.text[:TEXT_CHARACTERS],
+        document.text,
     )
 
 

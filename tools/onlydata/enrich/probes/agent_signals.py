@@ -11,7 +11,6 @@ from onlydata.enrich.probes import agent_files as files
 from onlydata.enrich.probes.home_page import Visit
 from onlydata.enrich.probes.host_files import ABSENT, Finding, Host, best_of
 from onlydata.enrich.probes.robots_txt import RobotsTxt, read_robots_txt
-from onlydata.outside.politeness import REQUESTS_AT_ONCE
 from onlydata.outside.web import Fetcher
 
 SUBDOMAINS = ("developer", "developers", "docs", "api")
@@ -79,12 +78,12 @@ def _ai_rules(robots: RobotsTxt, url: str) -> Finding:
 
 
 def _agent_findings(host: Host) -> Findings:
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-        slow = [pool.submit(look, host) for look in (_mcp, _apis)]
-        markdown = pool.submit(host.negotiates, "text/markdown", files.is_not_html)
-        found = pool.map(lambda name: host.first(*_PLAIN_FILES[name]), _PLAIN_FILES)
-        findings = dict(zip(_PLAIN_FILES, found, strict=True))
-    return findings | slow[0].result() | slow[1].result() | {"markdown": markdown.result()}
+    """Two requests at a time: each further one costs a TLS handshake and a thread."""
+    with ThreadPoolExecutor(1) as pool:
+        listed = pool.submit(lambda: _mcp(host) | _apis(host))
+        findings = {name: host.first(*wanted) for name, wanted in _PLAIN_FILES.items()}
+        findings["markdown"] = host.negotiates("text/markdown", files.is_not_html)
+    return findings | listed.result()
 
 
 _PLAIN_FILES: dict[str, tuple[list[str], Callable[[str], bool]]] = {

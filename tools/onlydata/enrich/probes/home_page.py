@@ -1,5 +1,6 @@
 """Visiting a site as a person would, and saying what state it is in."""
 
+import hashlib
 import ssl
 import time
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from onlydata.enrich.services import Services
 from onlydata.identity.domains import domain_of_host
 from onlydata.identity.sites import parse_site
 from onlydata.outside.dns import DnsError
+from onlydata.outside.memo import Memo
 from onlydata.outside.pages import (
     Document,
     is_html,
@@ -33,6 +35,9 @@ _MAX_REFRESHES = 2
 _STUB_CHARACTERS = 300
 _GONE = (404, 410)
 _REQUEST_TIMEOUT = 408
+TEXT_CHARACTERS = 8000
+# Three models fetch the same home page, and parsing it costs more than fetching it.
+_DOCUMENTS: Memo[Document] = Memo(seconds=600, size=1024)
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,10 +180,16 @@ def _read(page: Page) -> Document:
     """A PDF, an image or markup too tangled to read is still an answer from a live site."""
     if not is_html(page) and not page.media_type.startswith("text/"):
         return Document("")
-    try:
-        return read_page(page)
-    except FetchError:
-        return Document("")
+
+    def read() -> Document:
+        try:
+            document = read_page(page)
+        except FetchError:
+            return Document("")
+        return replace(document, text=document.text[:TEXT_CHARACTERS], links=[])
+
+    key = page.url, page.headers.get("content-type"), hashlib.sha256(page.body).digest()
+    return _DOCUMENTS.get(key, read, _VISIT_SECONDS)
 
 
 def _is_turned_away(page: Page) -> bool:
