@@ -34,3 +34,18 @@ def test_a_list_that_cannot_be_read_is_reported_without_its_folder(graph):
     for result, cause in zip(results, ("No such file", "no names", "a PDF"), strict=True):
         assert cause in result["problem"]
         assert str(graph.folder) not in result["problem"]
+
+
+def test_people_and_companies_are_counted_apart(graph):
+    kinds = ["person", "company"]
+    graph.define("robots", kinds=kinds)
+    graph.load("Acme, acme.example", dataset="robots", kind="company")
+    people = [{"name": name, "title": "Agent"} for name in ("Jo Example", "Max Sample")]
+    graph.load(*people, dataset="robots", kind="person", file="people.csv")
+    (graph.folder / "board.csv").write_text("First Name,Last Name\nJO,EXAMPLE\nIda,Madeup\n")
+    of_people = [{"kind": "person", "file": "board.csv"}, {"kind": "person", "total": 4}]
+    assert measure(graph, *of_people, {"total": 4}, kinds=kinds) == [
+        {"total": 2, "found": 1, "share": 0.5, "missing": ["Ida Madeup"]},
+        {"total": 4, "found": 2, "share": 0.5},
+        {"total": 4, "found": 1, "share": 0.25},
+    ]

@@ -57,6 +57,7 @@ def test_a_field_enters_only_with_the_quote_that_its_rule_asks_for(gate, site):
     for name, (_, _, kept) in cases.items():
         assert (f"{name} was left out" in result.results[0].reason) is (kept is None)
     assert [each["quote"] for each in gate.evidence() if each.get("private")] == [SAID[3]]
+    assert "@" not in str(gate.log(result.run))
 
 
 def test_a_page_that_redirects_away_is_not_first_party(gate, site):

@@ -10,17 +10,20 @@ from pydantic import BaseModel, Field
 from onlydata.datasets.definition import Definition, Reference
 from onlydata.datasets.files import locate_file
 from onlydata.datasets.members import count_members
+from onlydata.datasets.people import missing_people
 from onlydata.datasets.registry import Dataset
 from onlydata.errors import InputError
+from onlydata.graph.ids import Kind
 from onlydata.graph.pages import Omittable
 from onlydata.graph.records import Rank, Record
 from onlydata.graph.site_keys import set_match_keys
 from onlydata.identity.text import clean_cell
-from onlydata.ingest.columns import map_columns
+from onlydata.ingest.columns import PERSON_HEADINGS, map_columns
 from onlydata.ingest.tables import read_table
 from onlydata.store.database import Connection
 
 _MISSING_SHOWN = 100
+_NAMING_FIELDS = ("name", "first_name", "last_name", "website")
 
 
 class Coverage(BaseModel):
@@ -59,23 +62,29 @@ def field_coverage(definition: Definition, fill_rates: Mapping[str, float]) -> l
 
 
 def _measure(conn: Connection, dataset: Dataset, reference: Reference) -> Coverage:
+    kind = reference.kind or ("company" if "company" in dataset.definition.kinds else "person")
     if reference.total:
-        members = count_members(conn, [dataset.slug])[dataset.slug]
+        members = count_members(conn, [dataset.slug], kind)[dataset.slug]
         return _coverage(reference, members, reference.total)
     file = reference.file or ""
     try:
         path = locate_file(file, dataset.folder)
         stat = path.stat()
-        excluded = frozenset(dataset.definition.exclude.domains)
-        entries = _read_entries(path, excluded, (stat.st_mtime_ns, stat.st_size))
+        version = stat.st_mtime_ns, stat.st_size
+        if kind == "person":
+            total, missing = missing_people(conn, dataset.slug, _read_rows(path, kind, version))
+        else:
+            entries = _read_entries(path, frozenset(dataset.definition.exclude.domains), version)
+            total, missing = len(entries), _missing(conn, dataset.slug, entries)
+        if not total:
+            raise InputError(f"{path.name!r} lists no names and no websites. Check the file.")
     except OSError as error:
         return Coverage(name=reference.name, problem=f"Cannot read {file!r}: {error.strerror}.")
     except InputError as error:
         # Readers see this, and the server's folders are none of their business.
         problem = str(error).replace(str(locate_file("", dataset.folder)), ".")
         return Coverage(name=reference.name, problem=problem)
-    missing = _missing(conn, dataset.slug, entries)
-    coverage = _coverage(reference, len(entries) - len(missing), len(entries))
+    coverage = _coverage(reference, total - len(missing), total)
     coverage.missing = missing[:_MISSING_SHOWN]
     return coverage
 
@@ -84,24 +93,30 @@ def _coverage(reference: Reference, found: int, total: int) -> Coverage:
     return Coverage(name=reference.name, total=total, found=found, share=round(found / total, 4))
 
 
-@lru_cache(16)
-def _read_entries(path: Path, excluded: frozenset[str], _version: object) -> tuple[_Entry, ...]:
-    table = read_table(path)
-    mapping = map_columns(table.columns, overrides={}, dataset_fields=())
-    entries: dict[tuple[str | None, str | None], _Entry] = {}
-    for row in table.rows:
-        cells = {
+@lru_cache(4)
+def _read_rows(path: Path, kind: Kind, _version: object) -> list[dict[str, str | None]]:
+    table = read_table(path, known_columns=PERSON_HEADINGS if kind == "person" else ())
+    mapping = map_columns(table.columns, overrides={}, dataset_fields=(), kind=kind)
+    return [
+        {
             field: clean_cell(row.cells.get(column, "").replace("\0", ""))
             for column, field in mapping.items()
+            if field in _NAMING_FIELDS
         }
+        for row in table.rows
+    ]
+
+
+@lru_cache(16)
+def _read_entries(path: Path, excluded: frozenset[str], version: object) -> tuple[_Entry, ...]:
+    entries: dict[tuple[str | None, str | None], _Entry] = {}
+    for cells in _read_rows(path, "company", version):
         name, website = cells.get("name"), cells.get("website")
         record = Record("", "", Rank.IMPORT, fields={"name": name, "website_raw": website})
         set_match_keys(record, excluded)
         keys = record.name_key, record.site_key
         if any(keys):
             entries.setdefault(keys, _Entry(name or website or "", *keys))
-    if not entries:
-        raise InputError(f"{path.name!r} lists no names and no websites. Check the file.")
     return tuple(entries.values())
 
 

@@ -63,7 +63,8 @@ class Admission:
         """Fetch nothing for a record that the graph, a person or the budget would refuse."""
         if self.actor.role == "discovery":
             for candidate in self.candidates:
-                candidate.leave_out("id", "an id would choose a match")
+                for name in ("id", "slug"):
+                    candidate.leave_out(name, "it would choose a match")
         trial = self._add(db, [candidate.record for candidate in self.candidates], dry_run=True)
         for candidate, result in zip(self.candidates, trial.results, strict=True):
             candidate.known = result.entity
@@ -126,7 +127,7 @@ class Admission:
         while True:
             passed = [candidate for candidate in self.candidates if not candidate.fault]
             with conn.transaction() as attempt:
-                added = self._add(Database.within(conn), [each.to_store() for each in passed])
+                added = self._add(Database.within(conn), [each.to_add() for each in passed])
                 entities = [r.entity and entity_number(r.entity) for r in added.results]
                 new = self._new_members(conn, [entity for entity in entities if entity])
                 excess = new[left.additions :]

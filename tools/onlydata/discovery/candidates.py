@@ -1,6 +1,7 @@
 """A record that somebody proposes, with its evidence, before anything is checked."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,12 +15,14 @@ from onlydata.discovery.wording import squeezed
 from onlydata.errors import InputError
 from onlydata.graph.entities import ShortEntity
 from onlydata.graph.ids import Kind
+from onlydata.graph.person_attributes import PERSON_FIELDS
 from onlydata.identity.contacts import contact_key, without_contacts
 from onlydata.identity.domains import registrable_domain
 from onlydata.identity.person_names import parse_person_name
 from onlydata.identity.sites import Site, parse_site
 from onlydata.identity.text import clean_cell
-from onlydata.ingest.importing import Evidence
+from onlydata.ingest.evidence import Evidence
+from onlydata.ingest.people.cells import UnwantedError, own_value
 from onlydata.ingest.values import storable_json
 from onlydata.outside.failures import FetchError
 
@@ -55,7 +58,7 @@ class Candidate:
     @property
     def name(self) -> str:
         """A person's is without honorifics and credentials."""
-        given = self.text("name")
+        given = self.text("name") or f"{self.text('first_name')} {self.text('last_name')}".strip()
         person = parse_person_name(given) if self.kind == "person" else None
         return person.shown if person else given
 
@@ -100,34 +103,56 @@ class Candidate:
 
     def leave_out(self, name: str, why: str) -> None:
         if self.text(name):
-            self.notes.append(f"{name} was left out: {why.rstrip('.')}")
+            self.notes.append(f"{name[:60]} was left out: {why.rstrip('.')}")
         self.record.pop(name, None)
 
-    def to_store(self) -> dict[str, Any]:
-        """The record for the graph or a review. A quote that gives a private value says so."""
-        private = {k: v for k, v in self.record.items() if self._is_private(k) and self.text(k)}
-        values = [self.text(name) for name in private]
-        evidence: list[dict[str, Any]] = [
+    def to_add(self) -> dict[str, Any]:
+        """The record for the graph. A quote that gives a private value says so."""
+        private = [squeezed(value) for value in self._private_values()]
+        evidence = [
             each | {"private": True}
-            if any(squeezed(value) in squeezed(each["quote"]) for value in values)
+            if any(value in squeezed(each["quote"]) for value in private)
             else each
             for each in self.evidence
         ]
+        return {**self.record, "evidence": evidence}
+
+    def to_hold(self) -> dict[str, Any]:
+        """The record for a review. A person's has no contact that the graph would drop."""
+        record = self.to_add() | {"name": self.name}
         if self.kind != "person":
-            return {**self.record, "evidence": evidence}
-        kept = set(map(contact_key, values))
-        quotes = [each | {"quote": without_contacts(each["quote"], kept)} for each in evidence]
-        return {**scrubbed(self.record), **private, "evidence": quotes}
+            return record
+        kept = set(map(contact_key, self._private_values()))
+        held: dict[str, Any] = scrubbed({k: v for k, v in record.items() if k not in self.rules})
+        for cited, given in zip(held["evidence"], self.evidence, strict=True):
+            cited.update(given, url=cited["url"], quote=without_contacts(given["quote"], kept))
+        for name in filter(record.__contains__, self.rules):
+            with suppress(UnwantedError):
+                held[name] = own_value(name, self.rules[name], record[name])
+        return held
 
     def to_log(self) -> dict[str, Any]:
         """What was proposed, without private fields and without a person's contacts."""
         if self.kind == "person" and self.is_refused:
             return {}  # It may be somebody who was erased.
         shown = {k: v for k, v in self.proposed.items() if not self._is_private(k)}
-        return dict(scrubbed(shown)) if self.kind == "person" else shown
+        if len(shown) < len(self.proposed):  # The quotes would give the private values away.
+            shown["evidence"] = [{"url": each["url"]} for each in self.evidence]
+        if self.kind != "person":
+            return shown
+        return dict(scrubbed({k: v for k, v in shown.items() if self.may_hold(k)}))
+
+    def may_hold(self, key: str) -> bool:
+        """Whether a person's record keeps anything under this key."""
+        if key in self.rules:
+            return self.rules[key].private or not is_contact_key(key)
+        return key in PERSON_FIELDS or key == "evidence"
 
     def without_contacts(self, text: str) -> str:
         return without_contacts(text) if self.kind == "person" else text
+
+    def _private_values(self) -> list[str]:
+        return list(filter(None, map(self.text, filter(self._is_private, self.rules))))
 
     def _is_private(self, name: str) -> bool:
         return name in self.rules and self.rules[name].private
@@ -138,10 +163,9 @@ def read_candidate(
 ) -> Candidate:
     """Reject at once what no page could prove."""
     candidate = Candidate(proposed, kind, definition)
-    if kind == "person":
-        for key in filter(is_contact_key, proposed):
-            if not (key in candidate.rules and candidate.rules[key].private):
-                candidate.leave_out(key, "a person's contacts are kept only in a private field")
+    for key in proposed if kind == "person" else ():
+        if not candidate.may_hold(key):
+            candidate.leave_out(key, "a person has no such field, and contacts need a private one")
     try:
         candidate.evidence = _read_evidence(proposed.get("evidence"))
         if not candidate.name:

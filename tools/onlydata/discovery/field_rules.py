@@ -10,6 +10,7 @@ from onlydata.datasets.fields import FieldRule, FieldValue, parse_field
 from onlydata.discovery.candidates import Candidate
 from onlydata.discovery.visits import Visit
 from onlydata.discovery.wording import Text, figures
+from onlydata.errors import InputError
 from onlydata.identity.sites import parse_site
 
 # People are matched by these, so a guess would be a false merge.
@@ -38,8 +39,11 @@ class Proof:
 def drop_unsupported(candidate: Candidate, proofs: Sequence[Proof]) -> None:
     for name, rule in candidate.rules.items():
         if candidate.text(name) and (rule.evidence or rule.refresh or rule.private):
-            given = candidate.text(name)
-            if lack := _lack(name, rule, parse_field(name, rule, given), proofs):
+            try:
+                lack = _lack(name, rule, parse_field(name, rule, candidate.text(name)), proofs)
+            except InputError as error:  # One for which the graph would not refuse the record.
+                lack = candidate.without_contacts(str(error))
+            if lack:
                 candidate.leave_out(name, lack)
     for name, prefix in _PROFILE_LINKS.items() if candidate.kind == "person" else ():
         given = candidate.text(name)

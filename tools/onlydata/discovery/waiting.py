@@ -27,7 +27,7 @@ def subject_of(candidate: Candidate) -> str:
 
 def review_of(candidate: Candidate) -> StoredReview:
     reason = candidate.without_contacts(candidate.fault.reason if candidate.fault else "")
-    evidence = {"kind": candidate.kind, "record": candidate.to_store(), "reason": reason}
+    evidence = {"kind": candidate.kind, "record": candidate.to_hold(), "reason": reason}
     evidence |= _identity(candidate)._asdict()
     return StoredReview("evidence", subject_of(candidate), candidate.dataset, [], evidence, _SCORE)
 
