@@ -88,3 +88,14 @@ def test_what_cannot_be_undone_is_refused_with_the_cause(graph):
     for unknown in ("run_99", "mrg_99"):
         with pytest.raises(NotFoundError):
             graph.undo(unknown)
+
+
+def test_undoing_a_split_does_not_revive_a_merge_that_was_undone(graph):
+    graph.load("Acme, acme.example", "Bolt, bolt.example")
+    merged = graph.merge("acme", "bolt")
+    split = graph.undo(merged.merge)
+    undone = graph.undo(merged.run)
+    graph.undo(split.run)
+    assert graph.names() == ["Acme", "Bolt"]
+    graph.undo(undone.run)
+    assert graph.names() == ["Acme"]

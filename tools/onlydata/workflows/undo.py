@@ -155,6 +155,13 @@ def _retire_merges(conn: Connection, runs: dict[str, int]) -> list[tuple[int, in
 
 
 def _revive_merges(conn: Connection, run_id: int) -> list[tuple[int, int]]:
+    # A split merge whose own run has been undone since comes back only with that run.
+    conn.execute(
+        """UPDATE od_merge_audit m SET retired_by = r.undone_by FROM od_runs r
+           WHERE m.retired_by = %s AND NOT m.at_import AND r.id = m.run_id
+             AND r.undone_by IS NOT NULL""",
+        [run_id],
+    )
     revived: list[tuple[int, int]] = conn.execute(
         "SELECT winner_id, loser_id FROM od_merge_audit WHERE retired_by = %s", [run_id]
     ).fetchall()
