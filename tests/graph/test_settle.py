@@ -101,3 +101,15 @@ def test_a_plain_slug_beats_a_suffixed_one_until_it_leaves(graph):
     graph.assert_sound()
     graph.undo(arrival.run)
     assert graph.entities() == before
+
+
+def test_namesakes_in_several_places_are_locations_of_an_owner_with_no_address(graph):
+    head = {"name": "Acme", "website": "acme.example"}
+    graph.load(head, "Shop A", "Shop B")
+    graph.edit("acme", domain="acme.example")
+    graph.edit("shop-a", **head, address="1 Main St")
+    assert "parent" not in graph.get("shop-a")
+    graph.edit("shop-b", **head, address="2 Oak St")
+    types = [graph.get(ref)["entity_type"] for ref in ("shop-a", "shop-b")]
+    assert types == ["location", "location"]
+    graph.assert_sound()

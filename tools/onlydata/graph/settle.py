@@ -1,6 +1,7 @@
 """Settle domains, parents and types: the values that depend on other entities."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
 
 from onlydata.graph.businesses import Business, Drafts
 from onlydata.graph.merges import survivors
@@ -29,13 +30,14 @@ def settle(drafts: Drafts) -> None:
     _pull_linked(drafts)
     rows = {id_: row for id_, row in drafts.wanted.items() if row.is_active}
     owners = _award_domains(rows.values())
+    chains = _chains(rows.values(), owners)
     stated = {row.stated_parent_id for row in rows.values() if row.stated_parent_id}
     survivor_of = survivors(drafts.conn, stated) if stated else {}
     for id_ in stated & drafts.wanted.keys():
         survivor_of[id_] = drafts.wanted[id_].merged_into_id or id_
     for row in rows.values():
         if row.stated_parent_id is None:
-            parent = _site_parent(row, owners)
+            parent = _site_parent(row, owners, chains)
         else:
             parent = rows.get(survivor_of.get(row.stated_parent_id, 0))
         row.parent_business_id = parent.id if parent else None
@@ -86,16 +88,34 @@ def _award_domains(rows: Iterable[Business]) -> dict[str, Business]:
     return {domain: row for domain, (_, row, _) in best.items()}
 
 
-def _site_parent(row: Business, owners: Mapping[str, Business]) -> Business | None:
+def _chains(rows: Iterable[Business], owners: Mapping[str, Business]) -> set[str]:
+    """The domains whose owner has no address, and namesakes that claim it from several places."""
+    places: dict[str, list[Place]] = defaultdict(list)
+    for row in sorted((r for r in rows if r.claim_weights and not r.domain), key=lambda r: r.id):
+        owner = owners.get(row.site_domain or "")
+        if owner and "address" not in owner.attributes and _are_namesakes(row, owner):
+            places[owner.domain or ""] += [p for p in [Place.of(row.attributes)] if p.street]
+    return {domain for domain, at in places.items() if any(at[0].conflicts(p) for p in at[1:])}
+
+
+def _are_namesakes(row: Business, other: Business) -> bool:
+    return name_key(row.attributes["name"]) == name_key(other.attributes["name"])
+
+
+def _site_parent(
+    row: Business, owners: Mapping[str, Business], chains: Container[str]
+) -> Business | None:
     owner = owners.get(row.site_domain or "")
     if owner is None or row.domain or row.stated_type in ("company", "brand"):
         return None
     if not row.claim_weights or row.stated_type or owner.stated_type == "brand":
         return owner
     # It claims the owner's domain: a branch if it is a namesake elsewhere, else a question.
-    is_namesake = name_key(row.attributes["name"]) == name_key(owner.attributes["name"])
-    elsewhere = Place.of(row.attributes).conflicts(Place.of(owner.attributes))
-    return owner if is_namesake and elsewhere else None
+    place = Place.of(row.attributes)
+    elsewhere = (
+        place.street if owner.domain in chains else place.conflicts(Place.of(owner.attributes))
+    )
+    return owner if elsewhere and _are_namesakes(row, owner) else None
 
 
 def _break_cycles(rows: Mapping[int, Business]) -> None:
