@@ -85,6 +85,7 @@ def sound_template(new_database):
                 ids = dict(conn.execute("SELECT slug, id FROM od_businesses WHERE is_active"))
             merge_entities(db, actor, "acme", "loser")
             remove_entities(db, actor, ["removed"])
+            add_entities(db, actor, [{"name": "Dana Quillfeather", "title": "CTO"}], kind="person")
             SoundGraph(db, ids).plant(PEOPLE)
         yield conninfo_to_dict(url)["dbname"], ids
 

@@ -54,6 +54,12 @@ FAULTS = {
     "link to no person": Fault("A6", link("person_id = 999"), A6),
     "link from a company": Fault("A6", link("person_id = {cog}")),
     "two primaries": Fault("A7", link("is_primary = true"), ("a7_at_most_one_primary_per_person",)),
+    "shared person slug": Fault(
+        "A8", "UPDATE od_people SET slug = 'bo' WHERE id > 901", ("a8_unique_person_slug",), 2
+    ),
+    "person merged without a record": Fault(
+        "M3", "UPDATE od_people SET merged_into_id = 901 WHERE slug = 'dana-quillfeather'"
+    ),
     "no name": Fault("A10", business("cog", "name = ''"), A10),
     "no slug": Fault("A10", business("cog", "slug = NULL"), A10),
     "no profile": Fault(
@@ -97,7 +103,7 @@ FAULTS = {
         "M2", "INSERT INTO od_custom_rows (entity_id, dataset) VALUES ({removed}, 'robots')"
     ),
 }
-SAFE_FIXES = {"A3", "A5", "A7", "A11", "D1", "M1", "M2"}
+SAFE_FIXES = {"A3", "A5", "A7", "A11", "D1", "M1", "M2", "M3"}
 
 
 def result_of(result, axiom):

@@ -101,7 +101,7 @@ def test_coverage_takes_a_licensing_boards_list_or_total(graph, people, load):
     load([*AGENTS], "agents.csv")
     load(TEAMS, "teams.csv")
     (graph.folder / "board.csv").write_text(
-        "Licence,Last Name,First Name\n1,QUILLFEATHER,DANA K\n2,Harrowgate,Thomas\n3,Fennimark,Ravi\n"
+        "No,Last Name,First Name\n1,QUILLFEATHER,DANA K\n2,Harrowgate,Thomas\n3,Fennimark,Ravi\n"
     )
     definition = json.loads((shipped_folder("datasets") / f"{BOISE}.json").read_text())
     coverage = [{"name": "List", "file": "board.csv"}, {"name": "Total", "total": 40}]

@@ -3,7 +3,8 @@ import pytest
 from onlydata.errors import InputError
 from onlydata.graph.runs import Actor
 from onlydata.ingest.importing import ImportOptions, import_file
-from onlydata.ingest.people.lookup import match_people
+from onlydata.workflows.curation import delete_dataset
+from onlydata.workflows.matching import match_records
 
 DANA, TOM = "Dana Quillfeather", "Tom Harrowgate"
 URL = "https://www.linkedin.com/in/Dana-Example/"
@@ -101,8 +102,7 @@ def test_an_agents_unchecked_linkedin_url_is_a_guess(people):
 def test_matching(graph, people, second, outcome, reason):
     graph.load("Acme, acme.example")
     people.load(people.row(DANA, "CTO", "acme.example", linkedin_url=URL, github="danaq"))
-    with graph.db.snapshot() as conn:
-        [foreseen] = match_people(conn, [second])
+    [foreseen] = match_records(graph.db, [second], kind="person").results
     [row] = people.load(second | {"title": "Chair", "city": "Boise"}, file="other.csv").outcomes
     assert row.outcome == outcome and reason in row.reason
     assert foreseen.verdict == {"matched": "match", "created": "none"}.get(outcome, outcome)
@@ -154,8 +154,6 @@ def test_a_dataset_takes_the_kinds_that_it_names(graph, people):
 
 
 def test_a_profile_is_public_unless_only_private_datasets_know_it(graph, people):
-    from onlydata.workflows.curation import delete_dataset
-
     graph.define("open", visibility="public", kinds=["person"])
     people.load(people.row(DANA), dataset="open", file="a.csv")
     people.load(people.row(TOM), dataset="closed", file="b.csv")

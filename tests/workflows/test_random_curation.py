@@ -1,4 +1,7 @@
-"""Random imports, edits, removals, merges, decisions and undos keep the graph sound."""
+"""Random imports, edits, removals, merges, decisions and undos keep the graph sound.
+
+Companies play alone, and then with people.
+"""
 
 import os
 from random import Random
@@ -6,6 +9,8 @@ from random import Random
 import pytest
 
 from onlydata.errors import InputError
+from onlydata.graph.runs import short_run
+from onlydata.ingest.people.staging import stage_team
 from onlydata.matching.dedup import dedup
 
 # Few values, so that rows collide in every way.
@@ -20,6 +25,17 @@ VALUES = {
     "parent": ["acme", "beta.example", "1", *[""] * 5],
 }
 EDITS = VALUES | {"domain": ["acme.example", "y.example", ""], "entity_type": ["brand", "product"]}
+PERSON = {
+    "id": ["1", "2", "", "", ""],
+    "name": ["Dana Quill", "Quill, Dana, PhD", "Dana K. Quill", "Tom Vex Jr", "Tom Vex Sr"],
+    "title": ["CTO", "Chair"],
+    "company": ["Acme", "Acme Boise", "Beta", ""],
+    "company_domain": ["acme.example", "beta.example", "y.example", ""],
+    "linkedin_url": ["linkedin.com/in/one", "linkedin.com/in/two", "", "", ""],
+    "github": ["octo", "", "", ""],
+    "relationship_type": ["founder", "advisor", "", ""],
+}
+LINKS = [{}, {"is_primary": True}, {"status": "former"}, {"type": "investor"}, {"remove": True}]
 DATASETS = ["a", "b", None]
 SEEDS = int(os.environ.get("CURATION_SEEDS", "6"))
 
@@ -81,13 +97,17 @@ class Player:
     def dedup(self):
         dedup(self.graph.db, self.graph.actor, apply=True)
 
+    def moves(self):
+        moves = [self.load, self.edit, self.merge] * 2
+        return [*moves, self.remove, self.split, self.decide, self.dedup]
+
     def play(self, steps, after):
         def undo():
             [run] = self.pick(self.graph.sql("SELECT id FROM od_runs WHERE id > %s", after))
             self.graph.undo(f"run_{run}")
 
-        moves = [self.load, self.edit, self.merge, undo] * 2
-        moves += [self.remove, self.split, self.decide, self.dedup]
+        moves = self.moves()
+        moves += [undo] * (len(moves) // 5)
         while steps:
             try:
                 self.pick(moves)()
@@ -97,15 +117,58 @@ class Player:
             self.graph.assert_sound()
 
 
+class PeoplePlayer(Player):
+    def __init__(self, graph, seed, people):
+        super().__init__(graph, seed)
+        self.people = people
+
+    def person(self):
+        return self.pick(self.people.all())["id"]
+
+    def load_people(self):
+        rows = [{name: self.pick(choices) for name, choices in PERSON.items()} for _ in range(3)]
+        file, sync = self.pick(["one.csv", "four.csv"]), self.random.random() < 0.2
+        self.people.load(*rows, file=file, dataset=self.pick(DATASETS), sync=sync)
+
+    def stage(self):
+        company = int(self.entity().removeprefix("co_"))
+        found = [{name: self.pick(PERSON[name]) for name in ("name", "title", "linkedin_url")}]
+        with short_run(self.graph.db, "enrich", self.graph.actor) as (conn, run_id):
+            stage_team(conn, run_id, company, found)
+
+    def edit_person(self):
+        name = self.pick([name for name in PERSON if name not in ("id", "relationship_type")])
+        self.graph.edit(self.person(), **{name: self.pick(PERSON[name])})
+
+    def link(self):
+        self.people.link(self.person(), {"company": self.entity(), **self.pick(LINKS)})
+
+    def remove_person(self):
+        self.graph.remove(self.person(), dataset=self.pick(DATASETS))
+
+    def merge_people(self):
+        self.graph.merge(self.person(), self.person())
+
+    def moves(self):
+        moves = [self.load_people, self.edit_person, self.link, self.decide] * 2
+        return [*super().moves(), *moves, self.stage, self.remove_person, self.merge_people]
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_the_graph_stays_sound_and_undoing_everything_restores_it(graph, seed):
-    graph.define("a", taxonomy={"sectors": ["Arms", "Drones"], "synonyms": {"UAV": "Drones"}})
-    player = Player(graph, seed)
+@pytest.mark.parametrize("with_people", [False, True], ids=["companies", "people"])
+def test_the_graph_stays_sound_and_undoing_everything_restores_it(graph, people, with_people, seed):
+    taxonomy = {"sectors": ["Arms", "Drones"], "synonyms": {"UAV": "Drones"}}
+    graph.define("a", kinds=["company", "person"], taxonomy=taxonomy)
+    player = PeoplePlayer(graph, seed, people) if with_people else Player(graph, seed)
+
+    def exported():
+        return [graph.export(kind=kind).decode().splitlines() for kind in ("company", "person")]
+
     player.play(6, after=1)
-    start = graph.export()
+    start = exported()
     [(last,)] = graph.sql("SELECT max(id) FROM od_runs")
     player.play(24, after=last)
     for run in reversed(player.standing_runs(after=last)):
         graph.undo(run)
     graph.assert_sound()
-    assert graph.export().decode().splitlines() == start.decode().splitlines()
+    assert exported() == start

@@ -30,7 +30,7 @@ class Fix(Part):
     # A query for the winner and loser of each merge to record.
     merge: Sql | None = None
     sql: Sql | None = None
-    # Rebuild each `business_id` of the violations from its source records.
+    # Rebuild each `business_id` or `person_id` of the violations from its source records.
     refold: bool = False
 
 

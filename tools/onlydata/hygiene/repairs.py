@@ -78,19 +78,24 @@ def _apply(conn: Connection, run_id: int, axiom: Axiom, fix: Fix) -> None:
     if fix.sql:
         conn.execute(fix.sql)
     if fix.refold:
-        suspects.update(id_ for (id_,) in conn.execute("SELECT business_id FROM violations"))
+        rows = conn.execute(
+            """SELECT coalesce(to_jsonb(v) ->> 'business_id', to_jsonb(v) ->> 'person_id')::bigint
+               FROM violations v"""
+        )
+        suspects.update(id_ for (id_,) in rows)
     _rebuild(conn, run_id, suspects)
 
 
 def _rebuild(conn: Connection, run_id: int, suspects: set[int]) -> None:
-    businesses = [
+    """A person who was inserted with SQL has no record to rebuild from, and is left alone."""
+    entities = [
         id_
         for (id_,) in conn.execute(
             """SELECT id FROM od_businesses WHERE id = ANY(%(ids)s::bigint[])
                UNION SELECT entity_id FROM od_source_records
-               WHERE entity_id = ANY(%(ids)s::bigint[]) AND kind = 'company'""",
+               WHERE entity_id = ANY(%(ids)s::bigint[])""",
             {"ids": list(suspects)},
         )
     ]
-    adopt_unrecorded(conn, run_id, businesses)
-    refold(conn, run_id, businesses)
+    adopt_unrecorded(conn, run_id, entities)
+    refold(conn, run_id, entities)

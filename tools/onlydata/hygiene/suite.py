@@ -10,7 +10,7 @@ from onlydata.hygiene.audit import audit_and_fix
 from onlydata.hygiene.axioms import Axiom, Fix, load_axioms
 from onlydata.store.database import Database
 
-_BORROWED_AXIOMS = ("A3", "M1", "M2")
+_BORROWED_AXIOMS = ("A3", "M1", "M2", "M3")
 
 _STRAY_SLUGS = Axiom(
     id="slugs",
@@ -71,7 +71,7 @@ def run_hygiene(db: Database, actor: Actor, *, run_id: int | None = None) -> Hyg
     fixed = Counter({chore.id: chore.fixed for chore in result.axioms})
     return HygieneResult(
         run=result.run,
-        merges=fixed["M1"],
+        merges=fixed["M1"] + fixed["M3"],
         memberships=fixed["M2"],
         sectors=result.drift_fixed,
         slugs=fixed["A3"] + fixed[_STRAY_SLUGS.id],

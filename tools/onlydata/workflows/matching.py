@@ -11,6 +11,7 @@ from onlydata.graph.pages import Omittable
 from onlydata.graph.records import Rank, Record
 from onlydata.graph.site_keys import set_match_keys
 from onlydata.ingest.columns import IMPORT_FIELDS
+from onlydata.ingest.people.lookup import match_people
 from onlydata.ingest.values import storable_json, text_value
 from onlydata.matching.lookup import Found, Verdict, match_companies
 from onlydata.store.database import Connection, Database
@@ -44,7 +45,7 @@ def match_records(
     if len(records) > MOST_RECORDS:
         raise InputError(f"Give at most {MOST_RECORDS} records in one call.")
     with db.snapshot() as conn:
-        answers = _match_companies(conn, records)
+        answers = (_match_people if kind == "person" else _match_companies)(conn, records)
         entities = short_entities(
             conn, {c.entity for found, _ in answers for c in found.candidates}
         )
@@ -61,6 +62,12 @@ def match_records(
             for found, problem in answers
         ]
     )
+
+
+def _match_people(
+    conn: Connection, records: Sequence[Mapping[str, Any]]
+) -> list[tuple[Found, str | None]]:
+    return [(Found(m.verdict, m.candidates), m.problem) for m in match_people(conn, records)]
 
 
 def _match_companies(
