@@ -1,10 +1,11 @@
 import psycopg
 import pytest
 
-from onlydata.datasets.metrics import snapshot_metrics
+from onlydata.datasets.metrics import Metrics, snapshot_metrics
 from onlydata.errors import NotFoundError
 from onlydata.graph.lookup import get_entity
 from onlydata.graph.refs import resolve_ref
+from onlydata.ingest.importing import add_entities
 from onlydata.store.database import Database
 from onlydata.store.public_view import PublicDatabase, build_public_views
 from onlydata.store.settings import Settings
@@ -57,6 +58,30 @@ def test_a_snapshot_keeps_its_counts_and_names_nothing_unlisted(graph, public):
     [(metrics,)] = rows(public, "SELECT metrics FROM od_snapshots")
     assert metrics["coverage"] == [{"name": "Register", "total": 2, "found": 1, "share": 0.5}]
     assert {"size", "domain", "sector"} <= set(metrics["fill_rates"])
+    assert "margin" not in str(metrics)
+
+
+def test_a_public_person_is_whole_but_for_a_private_employer(graph, public):
+    fields = {"role": {"enum": ["Agent"]}, "margin": {"private": True}}
+    graph.define("staff", visibility="public", kinds=["person"], fields=fields)
+    graph.load("Hush, hush.example", dataset="vault", file="vault.csv")
+    people = [
+        {"name": "Pat Openly", "company_domain": "acme.example", "role": "Agent"},
+        {"name": "Lou Elsewhere", "company_domain": "hush.example", "margin": "thin"},
+    ]
+    people = [{"title": "Engineer", **person} for person in people]
+    people[0] |= {"linkedin_url": "linkedin.com/in/pat-openly", "city": "Boise"}
+    add_entities(graph.db, graph.actor, people, dataset="staff", kind="person")
+    whole, seen = shown(graph.db, "pat-openly"), shown(public, "linkedin.com/in/pat-openly")
+    del whole["links"][0]["source"]
+    assert seen == whole
+    assert shown(graph.db, "lou-elsewhere")["links"]
+    assert not shown(public, "lou-elsewhere").get("links")
+
+    assert "Hush" in str(snapshot_metrics(graph.db, "staff"))
+    [(day, metrics)] = rows(public, "SELECT day, metrics FROM od_snapshots")
+    assert Metrics(day=day, **metrics).people.counts == {"role": {"Agent": 1}}
+    assert "Hush" not in str(metrics)
     assert "margin" not in str(metrics)
 
 

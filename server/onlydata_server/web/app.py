@@ -28,9 +28,10 @@ def build_app(server: Context, *, host: str, requests_a_minute: int) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={HTTPException: error_response, RequestValidationError: error_response},
     )
     app.openapi = cache(partial(describe_api, app))  # type: ignore[method-assign]
+    for refusal in (HTTPException, RequestValidationError):
+        app.add_exception_handler(refusal, error_response)
     origins = Origins(host, server.settings.public_url)
     app.add_middleware(Guard, server, origins, RateLimit(requests_a_minute))
     app.add_route("/mcp", RemoteMcp(server), ["POST"])  # type: ignore[arg-type]

@@ -11,6 +11,7 @@ from fastapi import FastAPI
 from onlydata.errors import InputError
 from onlydata_server.operations.operation import Context
 from onlydata_server.operations.results import failure_message
+from onlydata_server.unattended import keep_schedule
 from onlydata_server.web.upkeep import keep_up
 
 Job = Callable[[Context, threading.Event], None]
@@ -65,8 +66,6 @@ def serve(app: FastAPI, listener: socket.socket, server: Context, *, schedule: b
 
 
 def _scheduled_jobs(server: Context) -> list[Job]:
-    from onlydata_server.unattended import keep_schedule
-
     if not (server.settings.telegram_token and server.settings.telegram_chat):
         return [keep_schedule]
     from onlydata_server.telegram.bot import serve_bot

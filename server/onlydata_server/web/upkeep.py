@@ -2,8 +2,8 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,6 @@ from onlydata_server.operations.operation import Context
 from onlydata_server.operations.results import failure_message
 
 _PAUSE_SECONDS = 5 * 60
-_DAY_SECONDS = 24 * 60 * 60
 _ACTOR = Actor("upkeep")
 _log = logging.getLogger(__name__)
 
@@ -26,21 +25,21 @@ Figures = dict[str, Any]
 
 
 def keep_up(server: Context, stop: threading.Event) -> None:
-    started = time.time()
+    started = datetime.now(UTC)
     while not stop.wait(_PAUSE_SECONDS):
         try:
-            run_upkeep(server.db, unless_within=min(time.time() - started, _DAY_SECONDS))
+            run_upkeep(server.db, unless_since=started)
         except Exception as error:  # noqa: BLE001
             _log.error("The upkeep could not run. %s", failure_message(error))
 
 
-def run_upkeep(db: Database, *, unless_within: float) -> Figures | None:
-    """Do the chores as one run, unless some server began them within so many seconds."""
+def run_upkeep(db: Database, *, unless_since: datetime) -> Figures | None:
+    """Do the chores as one run, unless some server began them since then and within a day."""
     with db.transaction() as conn:
         conn.execute("SELECT pg_advisory_xact_lock(hashtextextended('onlydata.upkeep', 0))")
         recent = """SELECT FROM od_runs WHERE kind = 'upkeep'
-                    AND started_at > now() - make_interval(secs => %s)"""
-        if conn.execute(recent, [unless_within]).rowcount:
+                    AND started_at > greatest(%s, now() - interval '1 day')"""
+        if conn.execute(recent, [unless_since]).rowcount:
             return None
         run_id = begin_run(conn, "upkeep", _ACTOR)
         slugs = list(dataset_titles(conn))

@@ -42,25 +42,27 @@ _OPEN_FIELDS = f"""((
 _BRANDS = f"""ANY(ARRAY(
     SELECT id FROM onlydata.od_businesses WHERE entity_type = 'brand' AND domain = ANY(ARRAY(
         SELECT jsonb_array_elements(definition -> 'brands') ->> 'domain' FROM {_DATASETS}))))"""
-_ATTRIBUTES = """ARRAY(
-    SELECT attname::text FROM pg_attribute WHERE attrelid = 'onlydata.od_businesses'::regclass)"""
+_FILLED = f"""{_OPEN_FIELDS} || '{{sector}}' || ARRAY(
+    SELECT attname::text FROM pg_attribute
+    WHERE attrelid IN ('onlydata.od_businesses'::regclass, 'onlydata.od_people'::regclass))"""
 
 
 def _only(document: str, keys: str) -> str:
     return f"({document}) - ARRAY(SELECT jsonb_object_keys(({document}) - ({keys})::text[]))"
 
 
+# OFFSET 0 keeps a test to one index look-up a row, where the planner would hash a whole table.
+# IS TRUE keeps the slugs out of that look-up, where an array is slow to set up.
 def _is_listed(entity: str) -> str:
     return f"""EXISTS (SELECT FROM onlydata.od_custom_rows
-                       WHERE entity_id = {entity} AND dataset = {_SLUGS})"""
+                       WHERE entity_id = {entity} AND (dataset = {_SLUGS}) IS TRUE OFFSET 0)"""
 
 
-# OFFSET 0 keeps a test to one index look-up a row, where the planner would hash a whole table.
 def _was_listed(entity: str) -> str:
     """Whether a row that was merged away came from a public dataset itself."""
     return f"""EXISTS (SELECT FROM onlydata.od_source_records
-                       WHERE entity_id = {entity} AND dataset = {_SLUGS} AND retired_by IS NULL
-                       OFFSET 0)"""
+                       WHERE entity_id = {entity} AND (dataset = {_SLUGS}) IS TRUE
+                         AND retired_by IS NULL OFFSET 0)"""
 
 
 def _is_public(entity: str) -> str:
@@ -81,10 +83,16 @@ _DEFINITION = f"""
     ({_only("definition #- '{taxonomy,overrides}'", _DEFINITION_KEYS)}) || jsonb_build_object(
         'fields', (SELECT coalesce(jsonb_object_agg(key, value), '{{}}') FROM {_OPEN_RULES}),
         'coverage', jsonb_path_query_array(definition, '$.coverage[*] ? (exists(@.total))'))"""
+_COUNTS = "'{total,added_24h,sectors,companies,flag}'"
+# A snapshot's top companies were counted over private ones too.
 _METRICS = f"""
-    ({_only("metrics", "'{total,added_24h,sectors,deltas,flag}'")}) || jsonb_build_object(
-        'fill_rates',
-        {_only("metrics -> 'fill_rates'", f"{_OPEN_FIELDS} || {_ATTRIBUTES} || '{{sector}}'")},
+    ({_only("metrics", _COUNTS)}) || jsonb_build_object(
+        'fill_rates', {_only("metrics -> 'fill_rates'", _FILLED)},
+        'deltas', nullif(metrics -> 'deltas', 'null') - 'people_counts',
+        'people', ({_only("nullif(metrics -> 'people', 'null')", _COUNTS)}) || jsonb_build_object(
+            'counts', {_only("metrics #> '{people,counts}'", _OPEN_FIELDS)},
+            'fill_rates', {_only("metrics #> '{people,fill_rates}'", _FILLED)},
+            'top_companies', '[]'::jsonb),
         'coverage', ARRAY(
             SELECT reference - 'missing' FROM jsonb_array_elements(metrics -> 'coverage') reference
             WHERE reference ? 'share'))"""
@@ -94,7 +102,7 @@ _PEOPLE = View(
         SELECT FROM onlydata.od_public_people WHERE id = coalesce(t.merged_into_id, t.id))""",
     "id kind is_active merged_into_id name slug headline linkedin_url claim_state created_at"
     " updated_at title company company_domain github website description city state country"
-    " slug_base name_words",
+    " coop_enabled slug_base name_words",
 )
 
 # A view may read those above it.
