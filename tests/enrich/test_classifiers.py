@@ -44,7 +44,7 @@ def classify(enrich, openai_api):
     ("model", "value"),
     [
         ("b2b_b2c", "both"),
-        ("ai_native", "native"),
+        ("ai_native", "none"),
         ("agent_role", "tool_provider"),
         ("employee_estimate", "11-50"),
     ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from onlydata.enrich.catalog import upstream
@@ -36,6 +37,8 @@ _IS_FREE = f"""NOT EXISTS (
         OR (state = 'running' AND (%(is_client)s OR (
             SELECT lease IS NULL FROM od_workers WHERE id = earlier.worker_id)))))"""
 
+Claimed = list[tuple[Task, Outcome | None]]
+
 
 @dataclass(frozen=True)
 class Claimant:
@@ -49,7 +52,7 @@ class Claimant:
     # A worker does not wait for a client, which may never answer.
     is_client: bool = False
 
-    @property
+    @cached_property
     def params(self) -> dict[str, Any]:
         return {
             "worker": self.id,
@@ -76,9 +79,7 @@ def ready_lanes(conn: Connection, claimant: Claimant) -> list[tuple[int, Lane]]:
     return [(tier, lane) for tier in tiers for lane in claimant.lanes if (tier, lane.name) in ready]
 
 
-def claim(
-    conn: Connection, claimant: Claimant, lane: Lane, tier: int, limit: int
-) -> list[tuple[Task, Outcome | None]]:
+def claim(conn: Connection, claimant: Claimant, lane: Lane, tier: int, limit: int) -> Claimed:
     """Lease tasks. One that needs no computing comes with its outcome."""
     model = lane.model
     earlier = [] if tier == SHADOW_TIER else sorted(upstream(model, claimant.catalog))
@@ -121,7 +122,7 @@ def claim(
 
 
 def _foregone(model: Model, task: Task, tried: str | None) -> Outcome | None:
-    if any(name not in task.subject.values for name in model.requires):
+    if model.requires and any(name not in task.subject.values for name in model.requires):
         return Answered(Result(), None)
     has_other_inputs = tried not in (None, task.input_hash)
     if has_other_inputs and task.stage != first_stage(

@@ -61,13 +61,13 @@ def ask_llm(
 
 def checked(model: Model, result: Result) -> Result:
     """The result with its values as they will be stored. Raises if they cannot be."""
+    if not (result.fields or result.reason or result.page or result.proposal):
+        return result
     if foreign := result.fields.keys() - model.outputs:
         raise ValueError(f"{model.name} may not write {', '.join(sorted(foreign))}")
-    if result.fields or result.reason or result.page or result.proposal:
-        storable_json([result.fields, result.reason, result.page, result.proposal])
-        values = {name: shared_value(name, value) for name, value in result.fields.items()}
-        return replace(result, fields={k: v for k, v in values.items() if v is not None})
-    return result
+    storable_json([result.fields, result.reason, result.page, result.proposal])
+    values = {name: shared_value(name, value) for name, value in result.fields.items()}
+    return replace(result, fields={k: v for k, v in values.items() if v is not None})
 
 
 def failure(error: Exception) -> Failed:

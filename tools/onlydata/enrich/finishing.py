@@ -25,6 +25,12 @@ from onlydata.store.database import Connection
 
 # Ten times as long after each further failure.
 _FIRST_BACK_OFF = timedelta(minutes=1)
+# The task `q` and the business `b` of each of the `asked` that the worker still holds.
+_HELD = """LATERAL (SELECT ctid, entity_id, worker_id, input_hash FROM od_enrichment_queue
+                    WHERE entity_id = asked.id AND model = %(model)s AND shadow = %(shadow)s
+                    OFFSET 0) q,
+           LATERAL (SELECT * FROM od_businesses WHERE id = asked.id OFFSET 0) b
+           WHERE worker_id = %(worker)s"""
 
 
 def finish(
@@ -39,15 +45,32 @@ def finish(
     `run` gives the run to write under, and is called only if there is something to write.
     """
     lock_graph(conn)
+    stored: set[int] = set()
+    if answers := [(task, outcome) for task, outcome in outcomes if isinstance(outcome, Answered)]:
+        run_id = None if answers[0][0].shadow else run()
+        stored = _swap_for_results(conn, run_id, worker_id, model, answers)
+        answers = [pair for pair in answers if pair[0].subject.id in stored]
+        if run_id and answers:
+            store_results(conn, run_id, model, answers)
+            _shadow_the_rule(conn, model, answers)
+    if len(answers) == len(outcomes):
+        return list(outcomes)
+    others = [pair for pair in outcomes if pair[0].subject.id not in stored]
+    return [*answers, *_release(conn, run, worker_id, model, others)]
+
+
+def _release(
+    conn: Connection,
+    run: Callable[[], int],
+    worker_id: int,
+    model: Model,
+    outcomes: Sequence[tuple[Task, Outcome]],
+) -> list[tuple[Task, Outcome]]:
+    """End or put back the tasks that leave no result."""
     shadow = outcomes[0][0].shadow
     rows = conn.execute(
         f"""SELECT entity_id, q.ctid::text, CASE WHEN b.is_active THEN {hash_sql(model)} END
-            FROM unnest(%(ids)b::bigint[]) wanted,
-            LATERAL (SELECT ctid, entity_id, worker_id FROM od_enrichment_queue
-                     WHERE entity_id = wanted AND model = %(model)s AND shadow = %(shadow)s
-                     OFFSET 0) q,
-            LATERAL (SELECT * FROM od_businesses WHERE id = wanted OFFSET 0) b
-            WHERE worker_id = %(worker)s""",
+            FROM unnest(%(ids)b::bigint[]) AS asked (id), {_HELD}""",
         {"ids": [task.subject.id for task, _ in outcomes], "model": model.name}
         | {"shadow": shadow, "worker": worker_id},
     ).fetchall()
@@ -58,11 +81,8 @@ def finish(
         for task, outcome in outcomes
         if task.subject.id in hashes
     ]
-    if over := [places[t.subject.id] for t, o in held if isinstance(o, Answered | Needless)]:
-        conn.execute(
-            "DELETE FROM od_enrichment_queue WHERE ctid = ANY(%s::tid[])",
-            ['{"' + '","'.join(over) + '"}'],
-        )
+    if over := [places[t.subject.id] for t, outcome in held if isinstance(outcome, Needless)]:
+        conn.execute("DELETE FROM od_enrichment_queue WHERE ctid = ANY(%s::tid[])", [over])
     if back := [
         {"place": places[task.subject.id], **_next_try(model, task, outcome)}
         for task, outcome in held
@@ -74,19 +94,15 @@ def finish(
     ]
     if passed and not shadow:
         _take_back_answers(conn, run, model, passed)
-    if answers := [(task, outcome) for task, outcome in held if isinstance(outcome, Answered)]:
-        run_id = None if shadow else run()
-        _note_results(conn, run_id, model, answers)
-        if run_id:
-            store_results(conn, run_id, model, answers)
-            _shadow_the_rule(conn, model, answers)
     return held
 
 
 def _as_it_stands(task: Task, outcome: Outcome, current_hash: str | None) -> Outcome:
     if current_hash is None:
         return Needless()
-    return outcome if current_hash == task.input_hash else Stale()
+    # An answer comes here only if its inputs had changed.
+    is_current = current_hash == task.input_hash and not isinstance(outcome, Answered)
+    return outcome if is_current else Stale()
 
 
 def _next_try(model: Model, task: Task, outcome: Failed | Returned | Stale) -> dict[str, Any]:
@@ -135,37 +151,42 @@ def _take_back_answers(
         store_results(conn, run(), model, [(t, nothing) for t in tasks if t.subject.id in outdated])
 
 
-def _note_results(
-    conn: Connection, run_id: int | None, model: Model, answers: Sequence[tuple[Task, Answered]]
-) -> None:
+def _swap_for_results(
+    conn: Connection,
+    run_id: int | None,
+    worker_id: int,
+    model: Model,
+    answers: Sequence[tuple[Task, Answered]],
+) -> set[int]:
+    """Replace the tasks that are still held and whose inputs stand. A shadow has no run."""
     shadow = run_id is None
-    rows = [
-        {
-            "id": task.subject.id,
-            "hash": task.input_hash,
-            "method": answered.method or "rule",
-            "answer": {"fields": answered.result.fields, **origin(model, task, answered)}
-            if shadow
-            else None,
-        }
-        for task, answered in answers
+    rows: list[dict[str, Any]] = [
+        {"id": task.subject.id, "method": answered.method or "rule"} for task, answered in answers
     ]
-    conn.execute(
-        """INSERT INTO od_enrichment_results
-               (entity_id, model, shadow, input_hash, method, run_id, answer, expires_at)
-           SELECT id, %s, %s, hash, method, %s, answer, now() + %s::interval
-           FROM json_to_recordset(%s::json) AS new (id bigint, hash text, method text, answer jsonb)
-           ON CONFLICT (entity_id, model, shadow) DO UPDATE
-           SET (input_hash, method, run_id, answer, expires_at, computed_at) = (excluded.input_hash,
-               excluded.method, excluded.run_id, excluded.answer, excluded.expires_at, now())""",
-        [
-            model.name,
-            shadow,
-            run_id,
-            None if shadow else model.expires_after,
-            to_json(rows).decode(),
-        ],
+    for row, (task, answered) in zip(rows, answers, strict=True) if shadow else ():
+        row["answer"] = {"fields": answered.result.fields, **origin(model, task, answered)}
+    [(stored,)] = conn.execute(
+        f"""WITH sound AS MATERIALIZED (
+                SELECT asked.*, q.ctid AS place, q.input_hash
+                FROM json_to_recordset(%(rows)s::json)
+                     AS asked (id bigint, method text, answer jsonb),
+                {_HELD} AND b.is_active AND q.input_hash = {hash_sql(model)}),
+            ended AS (DELETE FROM od_enrichment_queue
+                      WHERE ctid = ANY(ARRAY(SELECT place FROM sound))),
+            noted AS (
+                INSERT INTO od_enrichment_results
+                    (entity_id, model, shadow, input_hash, method, run_id, answer, expires_at)
+                SELECT id, %(model)s, %(shadow)s, input_hash, method, %(run)s, answer,
+                       now() + %(lasts)s::interval FROM sound
+                ON CONFLICT (entity_id, model, shadow) DO UPDATE
+                SET (input_hash, method, run_id, answer, expires_at, computed_at) =
+                    (excluded.input_hash, excluded.method, excluded.run_id, excluded.answer,
+                     excluded.expires_at, now()))
+            SELECT ARRAY(SELECT id FROM sound)""",
+        {"rows": to_json(rows).decode(), "model": model.name, "shadow": shadow, "run": run_id}
+        | {"worker": worker_id, "lasts": None if shadow else model.expires_after},
     )
+    return set(stored)
 
 
 def _shadow_the_rule(

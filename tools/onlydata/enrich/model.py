@@ -38,7 +38,7 @@ class HomePage:
     text: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Subject:
     """One business, as a model sees it."""
 
@@ -61,7 +61,7 @@ class Proposal:
     fields: Mapping[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Result:
     """Replaces all that the model said of the business before. With no fields it is "unknown"."""
 

@@ -34,7 +34,7 @@ class Lane(NamedTuple):
         return f"{self.model.name} {self.stage}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Task:
     subject: Subject
     stage: Stage
@@ -43,7 +43,7 @@ class Task:
     candidate: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Answered:
     result: Result
     # None: the business lacks an input that the model requires, so nothing ran.
@@ -51,12 +51,12 @@ class Answered:
     llm: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Failed:
     error: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Returned:
     """Back to the queue with no attempt lost. `lack` is the service that was missing."""
 
@@ -64,12 +64,12 @@ class Returned:
     lack: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Needless:
     """The business is gone, or the last result has these very inputs."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Stale:
     """The inputs have changed, so the task starts again."""
 

@@ -1,6 +1,7 @@
 """A worker: plan, claim, compute, store, until nothing is left that it can do."""
 
 import socket
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,7 +12,7 @@ from operator import itemgetter
 from onlydata.enrich import leases
 from onlydata.enrich.backlog import WorkReport, count_waiting, lacks_of, uses_llm
 from onlydata.enrich.catalog import all_models, named_models
-from onlydata.enrich.claims import Claimant, claim, is_busy_elsewhere, ready_lanes
+from onlydata.enrich.claims import Claimant, Claimed, claim, is_busy_elsewhere, ready_lanes
 from onlydata.enrich.computing import apply_rule, ask_llm, failure
 from onlydata.enrich.finishing import finish
 from onlydata.enrich.llm_access import LlmAccess
@@ -31,7 +32,7 @@ from onlydata.enrich.tasks import (
 from onlydata.errors import InputError, ServiceError
 from onlydata.graph.ids import public_id
 from onlydata.graph.runs import Actor, Run, long_run
-from onlydata.store.database import Database
+from onlydata.store.database import Connection, Database
 from onlydata.store.settings import Settings
 
 # How long one lane is served before the next, so that whole profiles appear early.
@@ -135,15 +136,10 @@ class Worker:
     ) -> bool:
         before = taken.total()
         for tier, group in groupby(ready, itemgetter(0)):
-            for _, lane in group if tier == SHADOW_TIER or not self.shadows_only else ():
-                turn_ends = min(time.monotonic() + _TURN_SECONDS, self.deadline)
-                while lane not in self.outages and time.monotonic() < turn_ends:
-                    size = self._batch_size(lane)
-                    size = size if most is None else min(size, most - taken[lane])
-                    count = size and self._serve(claimant, lane, tier, size)
-                    taken[lane] += count
-                    if not count or count < size:
-                        break
+            if tier == SHADOW_TIER or not self.shadows_only:
+                for _, lane in group:
+                    allowed = sys.maxsize if most is None else most - taken[lane]
+                    taken[lane] += self._take_turn(claimant, lane, tier, allowed)
             if taken.total() > before:
                 return True
         return False
@@ -153,17 +149,27 @@ class Worker:
             return 4 * self._access.llm.concurrency
         return lane.model.batch_size
 
-    def _serve(self, claimant: Claimant, lane: Lane, tier: int, size: int) -> int:
+    def _take_turn(self, claimant: Claimant, lane: Lane, tier: int, allowed: int) -> int:
+        """The transaction that stores one batch claims the next. Returns the tasks taken."""
+        size, count = self._batch_size(lane), 0
+
+        def claim_more(conn: Connection) -> Claimed:
+            if lane in self.outages or count >= allowed or time.monotonic() > turn_ends:
+                return []
+            return claim(conn, claimant, lane, tier, min(size, allowed - count))
+
         with self.db.transaction() as conn:
-            claimed = claim(conn, claimant, lane, tier, size)
-        outcomes = [(task, outcome) for task, outcome in claimed if outcome]
-        if tasks := [task for task, outcome in claimed if not outcome]:
-            outcomes += zip(tasks, self._compute(lane, tasks), strict=True)
-        if outcomes:
-            self._finish(lane.model, outcomes)
+            turn_ends = min(time.monotonic() + _TURN_SECONDS, self.deadline)
+            claimed = claim_more(conn)
+        while claimed:
+            count += len(claimed)
+            outcomes = [(task, outcome) for task, outcome in claimed if outcome]
+            if tasks := [task for task, outcome in claimed if not outcome]:
+                outcomes += zip(tasks, self._compute(lane, tasks), strict=True)
+            claimed = self._finish(lane.model, outcomes, claim_more)
             if self.progress:
                 self.progress(self.tally)
-        return len(claimed)
+        return count
 
     def _compute(self, lane: Lane, tasks: Sequence[Task]) -> list[Outcome]:
         if uses_llm(lane, self.settings):
@@ -177,10 +183,16 @@ class Worker:
                 self.outages |= dict.fromkeys(sharing, outcome.lack)
         return outcomes
 
-    def _finish(self, model: Model, outcomes: Sequence[tuple[Task, Outcome]]) -> None:
+    def _finish(
+        self,
+        model: Model,
+        outcomes: Sequence[tuple[Task, Outcome]],
+        claim_more: Callable[[Connection], Claimed] = lambda _: [],
+    ) -> Claimed:
         try:
             with self.db.transaction() as conn:
                 held = finish(conn, self._run, self.id, model, outcomes)
+                claimed = claim_more(conn)
         except ServiceError:
             raise
         except Exception as error:
@@ -192,7 +204,11 @@ class Worker:
                 self._finish(model, [(outcomes[0][0], failure(error))])
             else:
                 raise
-            return
+            return []
+        self._count(model, held)
+        return claimed
+
+    def _count(self, model: Model, held: Sequence[tuple[Task, Outcome]]) -> None:
         self.tally.done += sum(isinstance(outcome, Answered) for _, outcome in held)
         for task, outcome in held:
             if isinstance(outcome, Failed):
