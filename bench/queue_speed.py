@@ -72,7 +72,7 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def bare_rate(db: Database, tasks: int) -> float:
+def bare_rate(db: Database, tasks: int, batch: int) -> float:
     """One transaction claims a batch, and another marks it done."""
 
     def loop() -> None:
@@ -82,7 +82,7 @@ def bare_rate(db: Database, tasks: int) -> float:
                     """UPDATE bare SET state = 'running' WHERE id = ANY(ARRAY(
                            SELECT id FROM bare WHERE state = 'waiting' ORDER BY id LIMIT %s
                            FOR UPDATE SKIP LOCKED)) RETURNING id""",
-                    [NO_OP.batch_size],
+                    [batch],
                 )
                 ids = [id_ for (id_,) in rows]
             if not ids:
@@ -114,18 +114,21 @@ def queue_rate(db: Database, settings: Settings, model: Model, tasks: int) -> fl
 
 
 def throughput(tasks: int) -> dict[str, Any]:
+    """A worker's batches grow, so the bare loop runs at both their first and their last size."""
+    sizes = {f"bare_{size}": size for size in (NO_OP.batch_size, worker.LARGEST_BATCH)}
     with scratch() as (db, settings):
         add_companies(db, tasks)
-        pairs = [
-            (bare_rate(db, tasks), queue_rate(db, settings, NO_OP, tasks)) for _ in range(ROUNDS)
+        rounds = [
+            {"queue": queue_rate(db, settings, NO_OP, tasks)}
+            | {name: bare_rate(db, tasks, size) for name, size in sizes.items()}
+            for _ in range(ROUNDS)
         ]
         writing = queue_rate(db, settings, WRITER, tasks)
-    ratios = sorted(round(ours / bare, 2) for bare, ours in pairs)
     return {
-        "bare_per_second": round(statistics.median(bare for bare, _ in pairs)),
-        "queue_per_second": round(statistics.median(ours for _, ours in pairs)),
-        "ratio": statistics.median(ratios),
-        "ratios": ratios,
+        "per_second": {
+            name: round(statistics.median(r[name] for r in rounds)) for name in rounds[0]
+        },
+        "ratios": {name: sorted(round(r["queue"] / r[name], 2) for r in rounds) for name in sizes},
         "writing_a_value_per_second": round(writing),
     }
 

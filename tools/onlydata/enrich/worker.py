@@ -37,6 +37,9 @@ from onlydata.store.settings import Settings
 
 # How long one lane is served before the next, so that whole profiles appear early.
 _TURN_SECONDS = 1.0
+# Batches that are done this quickly grow, since most of their cost is the trip to the database.
+_QUICK_SECONDS = 0.05
+LARGEST_BATCH = 512
 _POLL_SECONDS = 0.2
 _ERRORS_SHOWN = 5
 _LONGEST_NAME = 100
@@ -163,10 +166,13 @@ class Worker:
             claimed = claim_more(conn)
         while claimed:
             count += len(claimed)
+            started = time.monotonic()
             outcomes = [(task, outcome) for task, outcome in claimed if outcome]
             if tasks := [task for task, outcome in claimed if not outcome]:
                 outcomes += zip(tasks, self._compute(lane, tasks), strict=True)
             claimed = self._finish(lane.model, outcomes, claim_more)
+            if time.monotonic() - started < _QUICK_SECONDS and size < LARGEST_BATCH:
+                size = min(2 * size, LARGEST_BATCH)
             if self.progress:
                 self.progress(self.tally)
         return count
