@@ -1,0 +1,45 @@
+// Shortcuts and small conveniences. Every page but the graph also works without them.
+
+// An element with data-key is focused, or pressed, by that key.
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.closest("input, select, textarea");
+  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = event.key.toLowerCase();
+  const target = [...document.querySelectorAll("[data-key]")].findLast((e) => e.dataset.key === key);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("input, select")) target.focus();
+  else target.click();
+});
+
+for (const select of document.querySelectorAll("select[data-submit]")) {
+  select.addEventListener("change", () => select.form.requestSubmit());
+}
+
+// Keeps blank fields out of addresses that people share.
+for (const form of document.querySelectorAll("form[data-tidy]")) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    location.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  });
+}
+
+// A second press before the next page arrives must not be sent as a second answer.
+let isLeaving = false;
+addEventListener("pageshow", () => (isLeaving = false));
+for (const form of document.querySelectorAll("form[data-once]")) {
+  form.addEventListener("submit", (event) => {
+    if (isLeaving) event.preventDefault();
+    isLeaving = true;
+  });
+}
+
+for (const button of document.querySelectorAll("button[data-copy]")) {
+  // Browsers offer the clipboard only over HTTPS and on localhost.
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(button.closest("figure").querySelector("pre").textContent);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+}
