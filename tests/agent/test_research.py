@@ -48,7 +48,7 @@ def test_claude_gets_the_skill_the_brief_and_no_curator_tool(morning, anthropic_
 
 
 def test_each_request_begins_with_the_one_before_so_the_cache_holds(morning, anthropic_api):
-    morning([turn(tool_use("search", query="acme"))] + ["Done."])
+    morning([turn(tool_use("search", query="acme")), "Done."])
     first, second = anthropic_api.requests
     assert second | {"messages": second["messages"][:1]} == first
 
@@ -76,12 +76,12 @@ def test_whatever_run_it_names_its_work_is_this_mornings(morning, gate, graph, a
 
 
 def test_it_can_add_a_person(morning, gate):
-    team = "<p>Ada Placeholder is the chief executive of Acme.</p>"
-    ada = find("Ada Placeholder", "acme.example", quote="Ada Placeholder is the chief executive")
+    team = "<p>Ada Testwell is the chief executive of Acme.</p>"
+    ada = find("Ada Testwell", "acme.example", quote="Ada Testwell is the chief executive")
     ada |= {"title": "Chief Executive", "company_domain": ada.pop("website")}
     script = [adding(gate.company("Acme", team)), adding(ada, kind="person"), "Done."]
     result, _ = morning(script, definition={"kinds": ["company", "person"]})
-    assert (result.created, sorted(result.new_members)) == (2, ["Acme", "Ada Placeholder"])
+    assert (result.created, sorted(result.new_members)) == (2, ["Acme", "Ada Testwell"])
 
 
 def test_code_ends_it_at_the_budget_of_turns_after_a_warning(morning, anthropic_api):

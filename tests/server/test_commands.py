@@ -40,7 +40,9 @@ def test_the_first_morning_and_the_second(cli, tmp_path):
 def test_a_bad_source_fails_its_step_and_the_others_run(cli, imported):
     morning = cli("run", "robotics", "--from", "absent.csv", "--json")
     assert morning.status == 2
-    assert [step["status"] for step in morning.json["steps"]] == ["failed", *["ok"] * 4]
+    assert [step["status"] for step in morning.json["steps"]] == [
+        *("failed", "skipped", "skipped", *["ok"] * 5, "skipped")
+    ]
     assert "2 open questions" in squeezed(cli("run", "robotics"))
 
 

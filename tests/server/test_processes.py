@@ -9,6 +9,8 @@ import pytest
 from mcp import StdioServerParameters
 
 from onlydata.shipped import shipped_folder
+from tests.fixtures.gate import find as record
+from tests.fixtures.gate import home
 
 
 @pytest.fixture
@@ -19,19 +21,21 @@ def new_home(tmp_path, start_command):
     assert json.loads(stop.communicate()[0]) == {"stopped": True}
 
 
-def test_a_whole_morning_on_stdio(connect, onlydata_program, database_url, cli):
+def test_a_whole_morning_on_stdio(connect, onlydata_program, database_url, cli, internet):
+    settings = {"ONLYDATA_DATABASE_URL": database_url, "ONLYDATA_ENRICH_SECONDS": "0"}
     server = StdioServerParameters(
         command=onlydata_program,
-        args=["mcp", "--role", "discovery"],
-        env={"ONLYDATA_DATABASE_URL": database_url},
+        args=["mcp", "--role", "discovery", "--online"],
+        env=internet.env() | settings | {"ONLYDATA_ONLINE": ""},
     )
     # The handshake that today's desktop clients use.
     agent = connect(server, mode="legacy")
-    assert agent.prompts() == ["discover"]
+    assert "discover" in agent.prompts()
     assert "ai_economy" in [item["slug"] for item in agent.call("list_datasets")["items"]]
 
     brief = agent.call("start_run", dataset="ai_economy")
     run = brief["run"]
+    assert "warning" not in brief
     assert len(brief["sectors"]) == 26
     [starter, *_] = agent.call("run_step", run=run, step="sources")["sources"]
     assert starter["counts"]["created"] >= 150
@@ -39,23 +43,21 @@ def test_a_whole_morning_on_stdio(connect, onlydata_program, database_url, cli):
 
     skill = (shipped_folder("skills") / "discover" / "SKILL.md").read_text(encoding="utf-8")
     [find] = json.loads(re.search(r"```json add_entities(.*?)```", skill, re.DOTALL)[1])["records"]
-    records = [
-        find,
-        {"name": "OpenAI, Inc.", "website": "https://www.openai.com/"},
-        {"name": "Vague", "website": "vague.example", "sector": "Synergy"},
-        {"description": "No name and no site."},
-    ]
+    [evidence] = find["evidence"]
+    internet.site("quillmark.example", {"/": home("Quillmark"), "/about": evidence["quote"]})
+    internet.site("vague.example", {"/": home("Vague")})
+    records = [find, find, record("Vague", sector="Synergy"), {"name": "No Evidence"}]
     added = agent.call("add_entities", records=records, dataset="ai_economy", run=run)
     outcomes = [result["outcome"] for result in added["results"]]
     assert outcomes == ["created", "matched", "review", "rejected"]
     assert "role curator" in agent.refusal("merge_entities", winner="openai", loser="vague")
 
     summary = agent.call("finish_run", run=run, notes="One good find.")
-    assert {step["status"] for step in summary["steps"]} == {"ok"}
+    assert [step["name"] for step in summary["steps"] if step["status"] != "ok"] == ["notify"]
     assert summary["members"] == starter["counts"]["created"] + 2
     assert summary["open_reviews"] == {"sector": 1}
     found = agent.call("get_entity", ref="quillmark.example", include=["sources"])
-    assert found["sources"]["values"]["name"]["evidence"] == find["evidence"]
+    assert found["sources"]["values"]["name"]["evidence"][0].items() >= evidence.items()
     assert agent.call("audit")["ok"]
 
     assert cli("undo", run).status == 0
@@ -63,7 +65,8 @@ def test_a_whole_morning_on_stdio(connect, onlydata_program, database_url, cli):
 
 
 def test_two_commands_at_once_on_a_new_data_folder(new_home, start_command):
-    both = [start_command("run", "ai_economy", "--json", ONLYDATA_HOME=new_home) for _ in range(2)]
+    settings = {"ONLYDATA_HOME": new_home, "ONLYDATA_ENRICH_SECONDS": "0"}
+    both = [start_command("run", "ai_economy", "--json", **settings) for _ in range(2)]
     outputs = [process.communicate() for process in both]
     assert [process.returncode for process in both] == [0, 0], outputs
     first, second = (json.loads(out) for out, _ in outputs)

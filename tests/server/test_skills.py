@@ -11,7 +11,7 @@ from onlydata.graph.person_attributes import PERSON_FIELDS
 from onlydata.shipped import shipped_folder
 from onlydata_server.dataset_skills import skill_name, write_skill
 from onlydata_server.operations.registry import OPERATIONS
-from onlydata_server.skills import load_skills, parse_skill
+from onlydata_server.skills import load_skills, parse_skill, read_skill
 
 SKILLS = load_skills()
 FILES = sorted(shipped_folder("datasets").glob("*.json"))
@@ -109,6 +109,19 @@ def test_any_definition_gives_a_sound_skill(kinds):
     examples = [json.loads(example) for _, example in EXAMPLE.findall(text)]
     assert [(each["dataset"], each.get("kind", "company")) for each in examples] == [
         (definition.slug, kind) for kind in kinds
+    ]
+
+
+def test_the_examples_of_discover_pass_the_gate(mcp_as, graph, internet):
+    graph.define("my_list", kinds=["company", "person"])
+    calls = [json.loads(example) for _, example in EXAMPLE.findall(read_skill("discover").body)]
+    quotes = [call["records"][0]["evidence"][0]["quote"] for call in calls]
+    internet.site("quillmark.example", default=f"<title>Quillmark</title>{' '.join(quotes)}")
+    agent = mcp_as("discovery", settings=internet.settings())
+    run = agent.call("start_run", dataset="my_list")["run"]
+    assert [agent.call("add_entities", **call | {"run": run})["created"] for call in calls] == [
+        1,
+        1,
     ]
 
 

@@ -108,9 +108,9 @@ def test_files(curator, imported, tmp_path, monkeypatch):
     assert curator.call("import_file", path="~/out.xlsx")["matched"] == 6
 
 
-def test_a_dry_run_adds_nothing(mcp_as):
-    agent = mcp_as("discovery")
-    records = [{"name": "Nut", "website": "nut.example"}, {"name": "Bad\0"}]
+def test_a_dry_run_adds_nothing(mcp_as, gate):
+    agent = mcp_as("discovery", settings=gate.internet.settings())
+    records = [gate.company("Nut"), {"name": "Bad\0"}]
     result = agent.call("add_entities", records=records, dry_run=True)
     assert [each["outcome"] for each in result["results"]] == ["created", "rejected"]
     assert agent.call("search")["total"] == 0

@@ -114,6 +114,18 @@ def test_the_summary_has_counts_deltas_and_axioms(cli_with_chat, telegram_api, d
         assert told in text
 
 
+def test_both_halves_of_a_dataset_with_people_are_told(cli_with_chat, telegram_api, tmp_path):
+    (tmp_path / "agents.csv").write_text(
+        "name,role,company_domain\nAda Testwell,Broker,a.example\n"
+    )
+    cli_with_chat("import", "agents.csv", "--dataset", "boise_real_estate", "--kind", "person")
+    cli_with_chat("run", "boise_real_estate")
+    assert "0 companies and 1 person\nrole: 1 Broker" in telegram_api.text
+    assert (
+        "0 companies and 1 person" in cli_with_chat("dataset", "metrics", "boise_real_estate").out
+    )
+
+
 def test_if_telegram_is_down_the_work_stays_and_the_step_fails(cli_with_chat, telegram_api):
     telegram_api.fail(502, "Bad Gateway", times=3)
     finished = cli_with_chat("run", "robots", "--from", "robots.csv", "--json")

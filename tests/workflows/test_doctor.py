@@ -1,6 +1,14 @@
 from onlydata.store.settings import Settings
 from onlydata.workflows.doctor import check_setup
 
+SERVICES = {
+    "online": "ONLYDATA_ONLINE",
+    "agent": "ONLYDATA_ANTHROPIC_API_KEY",
+    "classifiers": "ONLYDATA_LLM_URL",
+    "telegram": "ONLYDATA_TELEGRAM_CHAT",
+    "mail": "ONLYDATA_SMTP_URL",
+}
+
 
 def statuses(result):
     return {check.name: check.status for check in result.checks}
@@ -13,15 +21,14 @@ def test_a_sound_setup_passes_and_shows_no_password(database_url):
         "database": "ok",
         "schema": "ok",
         "vector": "ok",
-        "online": "skipped",
-    }
+    } | dict.fromkeys(SERVICES, "skipped")
     assert "hunter2" not in result.model_dump_json()
 
 
 def test_an_unreachable_database_is_a_failed_check(tmp_path):
     result = check_setup(Settings(database_url=f"postgresql:///graph?host={tmp_path}", online=True))
-    assert not result.ok
-    assert statuses(result) == {"database": "failed", "online": "ok"}
+    assert (result.ok, result.exit_status) == (False, 3)
+    assert statuses(result).items() >= {("database", "failed"), ("online", "ok")}
     assert "ONLYDATA_DATABASE_URL" in result.checks[0].detail
 
 
@@ -35,3 +42,13 @@ def test_the_embedded_database_has_its_disk_checked():
     checks = statuses(check_setup(Settings()))
     assert checks["database"] == "ok"
     assert "disk" in checks
+
+
+def test_each_service_names_the_setting_that_turns_it_on(database_url):
+    off = {c.name: c.detail for c in check_setup(Settings(database_url=database_url)).checks}
+    assert all(setting in off[name] for name, setting in SERVICES.items())
+    keys = {"anthropic_api_key": "secret", "telegram_token": "1:secret", "telegram_chat": "1"}
+    mail = {"smtp_url": "smtp://me:secret@mail.example", "public_url": "https://lists.example"}
+    result = check_setup(Settings(database_url=database_url, online=True, **keys, **mail))
+    assert set(statuses(result).values()) == {"ok"}
+    assert "secret" not in result.model_dump_json()

@@ -12,6 +12,7 @@ from onlydata.store.settings import Settings
 from onlydata.workflows.morning import finish_run, run_morning, run_step, start_run
 from onlydata.workflows.opening import open_graph
 from onlydata.workflows.undo import undo
+from tests.fixtures.gate import find
 
 CURATOR = Actor("curator")
 AGENT = Actor("agent", "discovery")
@@ -41,8 +42,13 @@ def define(db, tmp_path):
     return define
 
 
-def not_ok(result):
-    return {step.name: step.detail for step in result.steps if step.status != "ok"}
+@pytest.fixture(autouse=True)
+def no_enrichment(monkeypatch):
+    monkeypatch.setenv("ONLYDATA_ENRICH_SECONDS", "0")
+
+
+def failures(result):
+    return {step.name: step.detail for step in result.steps if step.status == "failed"}
 
 
 def test_the_shipped_dataset_imports_cleanly_and_once(database_url):
@@ -51,9 +57,11 @@ def test_the_shipped_dataset_imports_cleanly_and_once(database_url):
         with db.snapshot() as conn:
             definition = get_dataset(conn, "ai_economy").definition
     assert first.created == first.rows == first.added == first.members >= 150
-    assert (first.exit_status, not_ok(first), first.open_reviews) == (0, {}, {})
-    assert [step.name for step in first.steps] == [
-        *("sources", "dedup", "hygiene", "audit", "metrics")
+    assert (first.exit_status, failures(first), first.open_reviews) == (0, {}, {})
+    assert [(step.name, step.status) for step in first.steps] == [
+        ("sources", "ok"),
+        *((name, "skipped") for name in ("recheck", "discover")),
+        *((name, "ok") for name in ("dedup", "hygiene", "audit", "enrich", "metrics")),
     ]
     assert len(first.sectors) == 26
     assert min(sector.count for sector in first.sectors) >= 3
@@ -92,17 +100,16 @@ def test_sources_that_cannot_be_served_are_skipped_with_a_reason(db):
     assert (result.exit_status, result.steps[0].status) == (0, "skipped")
     assert [(source.source, source.status) for source in result.steps[0].sources] == [
         ("https://lists.example/a.csv", "skipped"),
-        ("1 search", "skipped"),
     ]
-    assert "--from" in result.steps[0].detail
+    assert "--online" in result.steps[0].detail
 
 
 def test_a_missing_file_fails_the_morning_but_stops_nothing(db, define):
     define({"file": "gone.csv"})
     result = run_morning(db, CURATOR, "robotics")
     assert (result.status, result.exit_status, result.members) == ("failed", 2, 3)
-    assert list(not_ok(result)) == ["sources"]
-    assert "gone.csv" in not_ok(result)["sources"]
+    assert list(failures(result)) == ["sources"]
+    assert "gone.csv" in failures(result)["sources"]
     with db.snapshot() as conn:
         assert get_run(conn, result.run).status == "failed"
 
@@ -126,8 +133,8 @@ def test_a_failed_step_sets_the_exit_status(db, define, fault, step, cause, exit
     with db.transaction() as conn:
         conn.execute(fault)
     result = run_morning(db, CURATOR, "robotics")
-    assert (result.exit_status, list(not_ok(result))) == (exit_status, [step])
-    assert cause in not_ok(result)[step]
+    assert (result.exit_status, list(failures(result))) == (exit_status, [step])
+    assert cause in failures(result)[step]
 
 
 def test_two_mornings_at_once_add_each_member_once(db, define):
@@ -148,6 +155,42 @@ def test_the_brief_says_what_to_look_for(db, define):
     assert brief.fields["founded"]["type"] == "integer"
 
 
+def test_offline_the_brief_says_why_nothing_can_be_added(db, define):
+    define()
+    assert "--online" in start_run(db, AGENT, "robotics").warning
+    assert start_run(db, AGENT, "robotics", settings=Settings(online=True)).warning is None
+
+
+def test_the_brief_carries_on_from_the_mornings_before(db, gate):
+    (Settings().home / "datasets").mkdir(parents=True, exist_ok=True)
+    (Settings().home / "datasets" / "association.csv").write_text("name\nAcme\nZeta\n")
+    gate.define(
+        coverage=[{"name": "Association", "file": "association.csv"}],
+        fields={"founded": {"type": "integer", "coverage_target": 0.5}},
+        budget={"additions": 3},
+        stale_after_days=30,
+    )
+    run = start_run(db, AGENT, "robots").run
+    gate.add(gate.company("Acme"), find("Phantom"), run=run)
+    finish_run(db, AGENT, run, "Try the trade fair next.")
+    with db.transaction() as conn:
+        conn.execute("UPDATE od_custom_rows SET last_verified_at = now() - interval '31 days'")
+
+    brief = start_run(db, AGENT, "robots")
+    assert (brief.coverage[0].share, brief.coverage[0].missing) == (0.5, ["Zeta"])
+    assert [gap.field for gap in brief.field_gaps] == ["founded"]
+    assert [each.name for each in (*brief.recent_rejections, *brief.stale)] == ["Phantom", "Acme"]
+    assert (brief.last_notes, brief.budget.additions) == ("Try the trade fair next.", 2)
+
+
+def test_the_role_discovery_cannot_end_a_curators_morning(db, define):
+    define()
+    run = start_run(db, CURATOR, "robotics").run
+    with pytest.raises(InputError, match="curator's morning"):
+        finish_run(db, AGENT, run)
+    assert finish_run(db, CURATOR, start_run(db, AGENT, "robotics").run).status == "done"
+
+
 def test_finishing_runs_what_was_left_out_and_sums_the_counts(db, define):
     define()
     run = start_run(db, AGENT, "robotics").run
@@ -160,7 +203,7 @@ def test_finishing_runs_what_was_left_out_and_sums_the_counts(db, define):
     )
     sources = run_step(db, AGENT, run, "sources")
     result = finish_run(db, AGENT, run, notes="A quiet day.")
-    assert (result.run, result.steps[0], not_ok(result)) == (run, sources, {})
+    assert (result.run, result.steps[0], failures(result)) == (run, sources, {})
     assert (result.rows, result.added, result.snapshot.total) == (5, 4, 4)
     with db.snapshot() as conn:
         stored = get_run(conn, run)
@@ -178,5 +221,5 @@ def test_only_an_open_morning_takes_steps(db, define):
             run_step(db, AGENT, run, "audit")
         with pytest.raises(InputError, match="start_run"):
             finish_run(db, AGENT, run)
-    with pytest.raises(InputError, match="sources, dedup"):
+    with pytest.raises(InputError, match="sources, recheck, dedup"):
         run_step(db, AGENT, start_run(db, AGENT, "robotics").run, "polish")

@@ -20,8 +20,9 @@ from onlydata_server.cli.wording import (
 )
 
 if TYPE_CHECKING:
-    from onlydata.datasets.metrics import Metrics, Snapshot
+    from onlydata.datasets.metrics import Deltas, Metrics, Snapshot
     from onlydata.datasets.overview import DatasetDetail, DatasetSummary
+    from onlydata.datasets.people import PeopleMetrics
     from onlydata.datasets.registry import SavedDataset
     from onlydata.graph.pages import Page
 
@@ -129,10 +130,31 @@ def _metrics(metrics: "Metrics") -> Summary:
     if metrics.deltas:
         yield f"{metrics.deltas.total:+,} since {metrics.deltas.since}."
     yield metrics.flag or ""
-    fullest = sorted(metrics.fill_rates.items(), key=lambda item: (-item[1], item[0]))
-    filled = [[name, f"{rate:4.0%} filled"] for name, rate in fullest]
-    yield Table(filled if metrics.total else [])
+    if metrics.total and metrics.companies != 0:
+        yield _fill_rates(metrics.fill_rates)
     yield from sector_counts(metrics.sectors)
+    if metrics.people:
+        yield from _people(metrics.people, metrics.companies or 0, metrics.deltas)
+
+
+def _people(people: "PeopleMetrics", companies: int, deltas: "Deltas | None") -> Summary:
+    yield Heading(
+        f"{counted(companies, 'company', 'companies')} and "
+        f"{counted(people.total, 'person', 'people')}, {people.added_24h:,} people added in 24 hours"
+    )
+    if deltas and deltas.people is not None:
+        yield f"{deltas.companies or 0:+,} companies, {deltas.people:+,} people since {deltas.since}."
+    if people.total:
+        yield Table([[field, plain(counts)] for field, counts in people.counts.items()])
+        yield _fill_rates(people.fill_rates)
+    if people.top_companies:
+        yield Heading("Companies with the most people")
+        yield Table([[company.people, company.name] for company in people.top_companies])
+
+
+def _fill_rates(rates: dict[str, float]) -> Table:
+    fullest = sorted(rates.items(), key=lambda item: (-item[1], item[0]))
+    return Table([[name, f"{rate:4.0%} filled"] for name, rate in fullest])
 
 
 def _saved(saved: "SavedDataset") -> Summary:

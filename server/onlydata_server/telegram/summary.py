@@ -45,8 +45,17 @@ def open_reviews(counts: Mapping[str, int]) -> str:
 
 
 def _trends(snapshot: Snapshot) -> Iterator[str]:
+    if people := snapshot.people:
+        companies = counted(snapshot.companies or 0, "company", "companies")
+        yield f"{companies} and {counted(people.total, 'person', 'people')}"
+        for field, counts in people.counts.items():
+            told = ", ".join(f"{count:,} {value}" for value, count in counts.items() if count)
+            if told:
+                yield literal(f"{field}: {told}", LONGEST_DETAIL)
     if deltas := snapshot.deltas:
         yield f"{deltas.total:+,} since {deltas.since}"
+        if deltas.people is not None:
+            yield f"  {deltas.companies or 0:+,} companies, {deltas.people:+,} people"
         largest = sorted(deltas.sectors.items(), key=lambda item: -abs(item[1]))
         yield from (f"  {change:+,} {literal(name)}" for name, change in largest[:_SECTORS_SHOWN])
     if snapshot.flag:
