@@ -114,6 +114,12 @@ def test_host_and_origin_are_checked(db, serving):
         assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
 
 
+def test_only_static_files_may_be_kept(served):
+    client = served.client()
+    assert client.get("/api/graph/stats").headers["cache-control"] == "no-store"
+    assert client.get("/static/site.css").headers["cache-control"] == "no-cache"
+
+
 def test_a_body_over_the_limit_is_refused_however_it_is_sent(served):
     client = served.client()
     assert client.post("/api/tools/search", content=b"{}".ljust(MAX_BODY_BYTES)).status_code == 200

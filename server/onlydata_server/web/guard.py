@@ -23,10 +23,9 @@ _HEADERS = {
     "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    # One address answers differently for each caller.
-    "Cache-Control": "no-store",
 }
-_UNCOUNTED = ("/healthz", "/static/")
+_STATIC = "/static/"
+_UNCOUNTED = ("/healthz", _STATIC)
 _MOST_FORM_FIELDS = 1000
 
 
@@ -45,6 +44,8 @@ class Guard:
         is_secure = request.state.origin.startswith("https:")
         cookie = request.cookies.get(_cookie_name(is_secure)) or None
         visit = request.state.visit = Visit(self._server, cookie=cookie)
+        # Any other address answers differently for each caller.
+        caching = "no-cache" if scope["path"].startswith(_STATIC) else "no-store"
         has_answered = False
 
         async def answer(message: Message) -> None:
@@ -52,7 +53,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 has_answered = True
                 headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in (_HEADERS | {"Cache-Control": caching}).items():
                     headers.setdefault(name, value)
                 if visit.cookie != cookie:
                     headers.append("Set-Cookie", _set_cookie(visit.cookie, is_secure))
