@@ -56,6 +56,12 @@ class Cluster:
         return above
 
 
+def prefer_indexes(conn: Connection) -> None:
+    """For a transaction that writes in bulk. Its tables outgrow their statistics, and the planner
+    would then scan a whole one for each of thousands of look-ups."""
+    conn.execute("SET LOCAL enable_seqscan = off")
+
+
 def load_clusters(conn: Connection, entity_ids: Collection[int]) -> list[Cluster]:
     """Return the clusters that hold these entities, oldest survivor first."""
     edges = connected_edges(conn, entity_ids)

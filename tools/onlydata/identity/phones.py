@@ -7,6 +7,7 @@ _MOST_DIGITS = 15
 _END_OF_NUMBER = re.compile(r"[,;|]|\s(?:or|/)\s(?=.{9})|\.0$", re.I)
 _EXTENSION = re.compile(r"(?:x|ext\w*\.?|#)[\s:]*(\d+)\s*$", re.I)
 _NOT_DIGITS = re.compile(r"\(0\)|\D")
+_PUNCTUATION = str.maketrans("", "", " ()+-.")
 _FILLERS = ("1234567", "123456789", "1234567890")
 
 
@@ -14,9 +15,12 @@ def phone_key(text: str | None) -> str | None:
     """The digits of the first number without leading zeros, then `x` and any extension."""
     if not text:
         return None
-    extension = _EXTENSION.search(text)
-    number = _END_OF_NUMBER.split(text[: extension.start()] if extension else text, maxsplit=1)[0]
-    digits = _NOT_DIGITS.sub("", number).lstrip("0")
+    digits, extension = text.translate(_PUNCTUATION), None
+    if not digits.isdecimal() or "(0)" in text or text.endswith(".0"):
+        extension = _EXTENSION.search(text)
+        number = _END_OF_NUMBER.split(text[: extension.start()] if extension else text)[0]
+        digits = _NOT_DIGITS.sub("", number)
+    digits = digits.lstrip("0")
     if not LOCAL_DIGITS <= len(digits) <= _MOST_DIGITS:
         return None
     if len(set(digits[-LOCAL_DIGITS:])) == 1 or digits in _FILLERS:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from onlydata.graph.clusters import removed_entities
+from onlydata.graph.clusters import prefer_indexes, removed_entities
 from onlydata.graph.ids import public_id
 from onlydata.graph.merges import Merge, add_merges, survivors
 from onlydata.graph.records import (
@@ -74,6 +74,7 @@ class Intake:
 
     def _take_batch(self, conn: Connection, rows: list[Row]) -> None:
         lock_graph(conn)
+        prefer_indexes(conn)
         catch_up(conn)
         batch = _Batch(rows)
         self._recognise(conn, batch)

@@ -1,19 +1,19 @@
 """Find the pairs of groups that are worth comparing, through their keys and never all pairs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from onlydata.graph.clusters import Cluster, load_clusters
-from onlydata.graph.duplicate_reviews import distinct_pairs
-from onlydata.matching.cards import cards_of
 from onlydata.matching.groups import Group
-from onlydata.matching.key_store import holders_of, holders_of_parts
-from onlydata.matching.keys import CROWD, Keys, keys_of
+from onlydata.matching.key_store import Holders, holders_of, holders_of_parts
+from onlydata.matching.keys import CROWD, NO_TOWN, Keys, keys_of
+from onlydata.matching.stored_groups import StoredGroups
 from onlydata.store.database import Connection
 
-# So many of a crowd are read whatever their part, which is enough to recognise a chain.
+# So many holders of a key are read whatever their part, which is enough to recognise a chain.
 _SAMPLE = 8
+
+Parts = dict[tuple[int, int], list[int]]
 
 
 @dataclass(slots=True)
@@ -26,47 +26,28 @@ class Candidates:
 
 
 def find_candidates(
-    conn: Connection, subjects: Sequence[Group], *, unkeyed: Iterable[Group] = ()
+    conn: Connection, stored: StoredGroups, subjects: Sequence[Group], unkeyed: Sequence[Group] = ()
 ) -> Candidates:
     """Pair each subject with the stored and the `unkeyed` groups that have a key it seeks."""
-    unkeyed = list(unkeyed)
     keys = {group: _keys(group) for group in {*subjects, *unkeyed}}
-    group_of = {member: group for group in (*unkeyed, *subjects) for member in group.members}
-    holders = holders_of(conn, {key for group in subjects for key in keys[group][1]})
+    sought = [keys[group][1] for group in subjects]
+    holders = holders_of(conn, set().union(*sought))
     crowded = {key for key, found in holders.items() if len(found) > CROWD}
     for group in unkeyed:
         for key, part in keys[group][0].items():
             holders[key].append((part, group.root))
-    sought = ((key, part) for group in subjects for key, part in keys[group][1].items())
-    in_part: dict[tuple[int, int], list[int]] = defaultdict(list)
-    in_part |= holders_of_parts(conn, {pair for pair in sought if crowded and pair[0] in crowded})
-    for key, found in holders.items():
-        if len(found) > CROWD:
-            for part, entity in found:
-                in_part[key, part].append(entity)
+    parts = _split_crowds(conn, holders, crowded, sought)
+    others = {group: _others(group, keys[group][1], holders, parts) for group in subjects}
 
-    others: dict[Group, set[int]] = {}
-    for group in subjects:
-        entities = others[group] = set()
-        for key, part in keys[group][1].items():
-            found = holders.get(key, [])
-            if len(found) > CROWD:
-                entities.update(_near(in_part[key, part], group.root))
-                found = found[:_SAMPLE]
-            for _, entity in found:
-                entities.add(entity)
-    unread = {entity for entities in others.values() for entity in entities} - group_of.keys()
-    for group in load_groups(conn, unread):
-        group_of.update(dict.fromkeys(group.members, group))
+    group_of = {member: group for group in (*unkeyed, *subjects) for member in group.members}
+    group_of |= stored.get(conn, set().union(*others.values()) - group_of.keys())
     pairs = {
         (other, group) if other.root < group.root else (group, other)
         for group, entities in others.items()
         for entity in entities
         if (other := group_of[entity]) is not group and other.cards
     }
-    groups = set(group_of.values())
-    _remember_decisions(conn, {group.root: group for group in groups if group.is_stored})
-    return Candidates(pairs, groups, {group.root: keys[group][0] for group in unkeyed})
+    return Candidates(pairs, set(group_of.values()), {g.root: keys[g][0] for g in unkeyed})
 
 
 def _keys(group: Group) -> tuple[Keys, Keys]:
@@ -77,38 +58,35 @@ def _keys(group: Group) -> tuple[Keys, Keys]:
     return has, seeks
 
 
-def _near(entities: list[int], root: int) -> list[int]:
-    """Of a part that is still a crowd, the few that came just before this entity."""
-    if len(entities) <= 2 * CROWD:
-        return entities
-    return [entity for entity in entities if entity < root][-_SAMPLE:]
+def _split_crowds(
+    conn: Connection, holders: Holders, crowded: set[int], sought: Iterable[Keys]
+) -> Parts:
+    """The holders of each part of the keys that too many share. `crowded` ones are not all read."""
+    unread = {(key, keys[key]) for keys in sought for key in crowded.intersection(keys)}
+    parts: Parts = defaultdict(list, holders_of_parts(conn, unread))
+    for key, found in holders.items():
+        if len(found) > CROWD:
+            for part, entity in found:
+                parts[key, part].append(entity)
+    return parts
 
 
-def load_groups(conn: Connection, entity_ids: Collection[int]) -> list[Group]:
-    return list(map(_group, load_clusters(conn, entity_ids))) if entity_ids else []
-
-
-def _group(cluster: Cluster) -> Group:
-    group = Group(cluster.root, cards_of(cluster), set(cluster.members), is_stored=True)
-    for record in cluster.records:
-        group.is_removed |= record.action == "remove" and cluster.removal(None) is not None
-    parent = next((r.fields["parent"] for r in cluster.records if "parent" in r.fields), None)
-    if parent:
-        group.apart = frozenset([parent])
-    return group
-
-
-def _remember_decisions(conn: Connection, stored: Mapping[int, Group]) -> None:
-    if not stored:
-        return
-    for pair in distinct_pairs(conn, stored):
-        for root in pair & stored.keys():
-            stored[root].apart |= pair - {root}
-    group_of = {member: group for group in stored.values() for member in group.members}
-    undone = conn.execute(
-        """SELECT winner_id, loser_id FROM od_merge_audit
-           WHERE retired_by IS NOT NULL AND NOT at_import AND loser_id = ANY(%b::bigint[])""",
-        [list(group_of)],
-    )
-    for winner, loser in undone:
-        group_of[loser].split_from |= {winner}
+def _others(group: Group, sought: Keys, holders: Holders, parts: Parts) -> set[int]:
+    entities: set[int] = set()
+    has_street = group.cards[0].street is not None
+    for key, part in sought.items():
+        found = holders.get(key)
+        if not found:
+            continue
+        if len(found) > CROWD:
+            near = parts[key, part]
+            if len(near) > 2 * CROWD:
+                near = [entity for entity in near if entity < group.root][-_SAMPLE:]
+            entities.update(near)
+            found = found[:_SAMPLE]
+        elif len(found) > _SAMPLE and has_street and part not in NO_TOWN:
+            # A duplicate that gives another town is found by its door or its phone.
+            found = found[:_SAMPLE] + [f for f in found if f[0] == part or f[0] in NO_TOWN]
+        for _, entity in found:
+            entities.add(entity)
+    return entities

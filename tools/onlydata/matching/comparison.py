@@ -7,7 +7,7 @@ from onlydata.identity.phones import local_number, same_phone
 from onlydata.matching.cards import Card
 from onlydata.matching.name_fit import SIMILAR_DICE, NameFit, Names, name_fit
 from onlydata.matching.sharing import CHAIN, Sharing
-from onlydata.matching.streets import StreetFit, same_city, street_fit
+from onlydata.matching.streets import StreetFit, other_numbers, same_city, street_fit
 from onlydata.matching.vocabulary import DEPARTMENT_WORDS
 
 REVIEW_FROM = 50
@@ -66,18 +66,25 @@ class _Facts:
 
 def compare(a: Card, b: Card, sharing: Sharing) -> Comparison | None:
     """None if the two are not worth a person's look."""
-    street = street_fit(a.street, b.street)
+    addresses = max(sharing.addresses(f"name {a.name}"), sharing.addresses(f"name {b.name}"))
+    are_apart = a.street is not None and b.street is not None and other_numbers(a.street, b.street)
+    if are_apart and addresses >= CHAIN:
+        return None
     phone = same_phone(a.phone, b.phone) if a.phone and b.phone else None
     city = same_city(a.city, b.city) if a.city and b.city else None
+    if are_apart and city is False and not phone:
+        return None
+    street = street_fit(a.street, b.street)
     if city is False and not phone and street in (StreetFit.OTHER, StreetFit.OTHER_NUMBER):
         return None
-    addresses = max(sharing.addresses(f"name {a.name}"), sharing.addresses(f"name {b.name}"))
     domain = a.domain is not None and a.domain == b.domain
     are_offices = (
         domain and a.domain in sharing.brand_domains and Claim.BRAND not in (a.claim, b.claim)
     )
     is_chain = addresses >= CHAIN or are_offices
     if is_chain and (street in _STREET_DOUBTS or (city is False and not phone)):
+        return None
+    if street in _STREET_DOUBTS and not (city or phone or domain or (a.url and a.url == b.url)):
         return None
     names = name_fit(a, b)
     is_located = bool(phone) or street == StreetFit.SAME

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from onlydata.graph.clusters import prefer_indexes
 from onlydata.graph.duplicate_reviews import ask_duplicates
 from onlydata.graph.entities import ShortEntity, short_entities
 from onlydata.graph.ids import public_id
@@ -10,10 +11,11 @@ from onlydata.graph.refold import BATCH_SIZE, refold
 from onlydata.graph.reviews import StoredReview
 from onlydata.graph.runs import Actor, lock_graph, short_run
 from onlydata.matching.backlog import catch_up, take_queued
-from onlydata.matching.candidates import find_candidates, load_groups
+from onlydata.matching.candidates import find_candidates
 from onlydata.matching.resolution import judge, resolve
 from onlydata.matching.scored import ScoredMatcher, as_merge, as_review
 from onlydata.matching.sharing import Sharing
+from onlydata.matching.stored_groups import StoredGroups
 from onlydata.store.database import Connection, Database
 
 _SHOWN_PAIRS = 20
@@ -51,11 +53,13 @@ def dedup(
 
 def _apply(conn: Connection, run_id: int) -> DedupResult:
     result = DedupResult(run=public_id("run", run_id), applied=True, merged=0, review=0, pairs=[])
+    prefer_indexes(conn)
     catch_up(conn)
     changed = take_queued(conn)
     doubts: list[StoredReview] = []
+    stored = StoredGroups()
     for start in range(0, len(changed), BATCH_SIZE):
-        doubts += _merge_sure(conn, run_id, changed[start : start + BATCH_SIZE], result)
+        doubts += _merge_sure(conn, run_id, stored, changed[start : start + BATCH_SIZE], result)
     # Ask last, since a later merge can settle a question.
     doubts.sort(key=lambda review: -review.score)
     doubts += ScoredMatcher().questions(conn, set(survivors(conn, changed).values()))
@@ -66,16 +70,19 @@ def _apply(conn: Connection, run_id: int) -> DedupResult:
 
 
 def _merge_sure(
-    conn: Connection, run_id: int, entity_ids: list[int], result: DedupResult
+    conn: Connection, run_id: int, stored: StoredGroups, entity_ids: list[int], result: DedupResult
 ) -> list[StoredReview]:
     """Merge what is sure, count it in the result, and return the rest."""
-    found = find_candidates(conn, [group for group in load_groups(conn, entity_ids) if group.cards])
+    stored.refresh(conn)
+    subjects = dict.fromkeys(stored.get(conn, entity_ids).values())
+    found = find_candidates(conn, stored, [group for group in subjects if group.cards])
     sharing = Sharing(card for group in found.groups for card in group.cards)
     active = survivors(conn, [group.root for group in found.groups])
     pairs = [(a, b) for a, b in found.pairs if a.root in active and b.root in active]
     resolution = resolve(judge(pairs, sharing), merge_stored=True)
     if len(result.pairs) < _SHOWN_PAIRS:
         result.pairs += _shown(conn, "merge", list(map(as_review, resolution.merges)))
+    stored.forget(link.older.root for link in resolution.merges)
     result.merged += len(resolution.merges)
     add_merges(conn, run_id, [as_merge(link, at_import=False) for link in resolution.merges])
     refold(conn, run_id, {link.older.root for link in resolution.merges})

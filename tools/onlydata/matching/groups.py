@@ -104,8 +104,11 @@ def veto(a: Group, b: Group) -> str | None:
     ):
         return "different phones"
     if len(pairs) > 1:
-        levels = {name_fit(x, y).level for x, y in pairs} - {Names.UNKNOWN}
-        if levels and Names.SAME not in levels and min(levels) < Names.PREFIXED:
+        levels = {name_fit(x, y).level for x, y in pairs}
+        # A wholly different name in a cluster is a former one, and matters only if none fits.
+        if (Names.SAME not in levels and levels & {Names.OVERLAP, Names.LONGER}) or (
+            Names.DIFFERENT in levels and max(levels) < Names.VARIANT
+        ):
             return "other records of theirs have different names"
     return None
 

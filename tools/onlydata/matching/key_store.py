@@ -1,7 +1,9 @@
 """The stored blocking keys."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+
+from pydantic_core import to_json
 
 from onlydata.matching.keys import CROWD, Keys
 from onlydata.store.database import Connection
@@ -12,17 +14,18 @@ Holders = dict[int, list[tuple[int, int]]]
 
 def add_keys(conn: Connection, keyed: Iterable[tuple[int, Keys]], *, are_new: bool = False) -> None:
     """Store each entity's keys. `are_new` promises that none of the entities has any yet."""
-    rows = [(key, part, entity) for entity, keys in keyed for key, part in keys.items()]
-    if are_new:
-        rows.sort()  # Neighbours in the index then share their page.
-        with conn.cursor().copy("COPY od_match_keys FROM STDIN") as copy:
-            copy.write("".join([f"{key}\t{part}\t{entity}\n" for key, part, entity in rows]))
-    elif rows:
+    columns: tuple[list[int], ...] = [], [], []
+    for entity, keys in keyed:
+        columns[0].extend(keys)
+        columns[1].extend(keys.values())
+        columns[2].extend([entity] * len(keys))
+    if columns[0]:
+        # In order, neighbours in the index are written while their page is at hand.
         conn.execute(
-            """INSERT INTO od_match_keys
-               SELECT * FROM unnest(%s::integer[], %s::integer[], %s::bigint[])
-               ON CONFLICT DO NOTHING""",
-            [_array(column) for column in zip(*rows, strict=True)],
+            f"""INSERT INTO od_match_keys
+                SELECT * FROM unnest(%s::integer[], %s::integer[], %s::bigint[]) ORDER BY 1
+                {"" if are_new else "ON CONFLICT DO NOTHING"}""",
+            list(map(_array, columns)),
         )
 
 
@@ -57,6 +60,6 @@ def holders_of_parts(
     return {(key, part): entities for key, part, entities in rows}
 
 
-def _array(numbers: Iterable[int]) -> str:
+def _array(numbers: Sequence[int]) -> str:
     # psycopg inspects a list item by item, several times slower than this.
-    return "{" + ",".join(map(str, numbers)) + "}"
+    return "{" + to_json(numbers).decode()[1:-1] + "}"

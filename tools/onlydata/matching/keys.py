@@ -9,7 +9,7 @@ from onlydata.matching.cards import Card
 CROWD = 50
 _NAME_WORDS = 3
 _STEM = 4
-_END = 7
+_HEAD, _TAIL = 5, 8
 
 # From a key to the record's part of it: its town or, for an address, the start of its name.
 Keys = dict[int, int]
@@ -20,9 +20,13 @@ def hashed(text: str) -> int:
     return crc32(text.encode()) - 2**31
 
 
+NO_TOWN = hashed(""), hashed("owner")
+
+
 def keys_of(card: Card) -> tuple[Keys, Keys]:
     """The keys that a card has, and those that it seeks."""
-    town = hashed(card.city or ("owner" if card.claim else ""))
+    # Among many pages on one domain, those who claim it are a part of their own.
+    town = hashed(card.city) if card.city else NO_TOWN[bool(card.claim)]
     words = card.words
     shared = []
     if card.name:
@@ -41,18 +45,20 @@ def keys_of(card: Card) -> tuple[Keys, Keys]:
         has[hashed(f"door {number} {road} {card.city}")] = hashed(stem)
         has[hashed(f"named door {number or road} {stem}")] = town
     if card.city and stem:
-        has[hashed(f"town {card.city} {words[0][:8]} {words[1][:1] if words[1:] else ''}")] = 0
-    if card.name and not card.street and not card.phone:
-        # With little but a name to go by, a slip in it must not hide the record.
-        has[hashed(f"head {card.name[:_END]}")] = has[hashed(f"tail {card.name[-_END:]}")] = town
+        has[hashed(f"town {card.city} {words[0][:8]} {words[1][:1] if words[1:] else ''}")] = town
+    # With little but a name to go by, a slip in it must not hide the record.
+    is_bare = not card.street and not card.phone
+    if card.name and is_bare:
+        has[hashed(f"tail {card.name[-_TAIL:]}")] = town
     seeks = dict(has)
+    if card.name:
+        has[head := hashed(f"head {card.name[:_HEAD]}")] = town
+        if is_bare:
+            seeks[head] = town
     # A longer name is found by a shorter one that it starts with, and the other way round.
     for count in range(1, min(len(words), _NAME_WORDS + 1)):
         start = "".join(words[:count])
-        has[hashed(f"start {start}")] = town
-        seeks[hashed(f"name {start}")] = town
-        if not (card.street or card.phone or card.url):
-            seeks[hashed(f"start {start}")] = town
+        has[hashed(f"start {start}")] = seeks[hashed(f"name {start}")] = town
     if card.name and len(words) <= _NAME_WORDS + 1:
         seeks[hashed(f"start {card.name}")] = town
     return has, seeks

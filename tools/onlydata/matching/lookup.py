@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 from onlydata.graph.merges import survivors
 from onlydata.graph.records import Record
 from onlydata.matching.backlog import unkeyed
-from onlydata.matching.candidates import find_candidates, load_groups
+from onlydata.matching.candidates import find_candidates
 from onlydata.matching.cards import card_of
 from onlydata.matching.groups import Group
 from onlydata.matching.resolution import judge
 from onlydata.matching.sharing import Sharing
+from onlydata.matching.stored_groups import StoredGroups
 from onlydata.store.database import Connection
 
 Verdict = Literal["match", "review", "none"]
@@ -35,8 +36,9 @@ class Found(NamedTuple):
 def match_companies(conn: Connection, records: Sequence[Record]) -> list[Found]:
     """Judge each record by itself. `match` means that a scored import would merge it."""
     asked = [Group(id_, [card_of(r)], {id_}) for id_, r in enumerate(records, _FIRST_ID)]
-    edited = [group for group in load_groups(conn, unkeyed(conn)) if group.cards]
-    found = find_candidates(conn, asked, unkeyed=edited)
+    graph = StoredGroups()
+    edited = {group for group in graph.get(conn, unkeyed(conn)).values() if group.cards}
+    found = find_candidates(conn, graph, asked, unkeyed=list(edited))
     stored = [group for group in found.groups if group.is_stored]
     sharing = Sharing(card for group in stored for card in group.cards)
     active = survivors(conn, [group.root for group in stored])

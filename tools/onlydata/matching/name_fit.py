@@ -121,10 +121,8 @@ def _is_prefix(own: list[str], extra: list[str], words: tuple[str, ...]) -> bool
 
 def _unexplained(words: list[str], card: Card, other: Card, places: set[str]) -> list[str]:
     """The card's words that are no filler, no branch number, and in no place or web address."""
-    hosts, _, path = (other.url or "").lower().partition("/")
-    if card.claim == Claim.NAMED and not other.url:
-        # A name with a domain of its own is the whole business's, not a department's.
-        hosts = card.domain or ""
+    # A name with a domain of its own is as a rule the whole business's.
+    url = (other.url or (card.domain if card.claim == Claim.NAMED else "") or "").lower()
     initials = "".join([word[0] for word in other.words])
     has_door = bool(card.street and other.street)
     return [
@@ -133,8 +131,8 @@ def _unexplained(words: list[str], card: Card, other: Card, places: set[str]) ->
         if word not in FILLER_WORDS
         and word not in places
         and not (len(word) > 1 and initials.startswith(word))
-        and not (len(word) > 2 and word in hosts)
-        and not (len(word) > 3 and word in path and word not in DEPARTMENT_WORDS)
+        and not (len(word) > 2 and word in (other.domain or ""))
+        and not (len(word) > 3 and word in url and word not in DEPARTMENT_WORDS)
         and not (has_door and _is_initial_or_branch_number(word, card.words))
     ]
 

@@ -16,6 +16,7 @@ from onlydata.matching.groups import Group
 from onlydata.matching.matcher import Verdicts
 from onlydata.matching.resolution import Link, judge, resolve
 from onlydata.matching.sharing import CHAIN, Sharing
+from onlydata.matching.stored_groups import StoredGroups
 from onlydata.matching.strict import contested_domains
 from onlydata.store.database import Connection
 
@@ -25,15 +26,19 @@ _NAMESAKE_RATIO = 80
 class ScoredMatcher:
     def __init__(self) -> None:
         self._ahead: Sharing | None = None
+        self._stored = StoredGroups()
 
     def look_ahead(self, records: Sequence[Record]) -> None:
         self._ahead = Sharing.among(records)
 
     def link(self, conn: Connection, newcomers: Sequence[Record]) -> Verdicts:
         groups = [Group(r.entity_id, [card_of(r)], {r.entity_id}) for r in newcomers]
-        found = find_candidates(conn, groups, unkeyed=groups)
+        self._stored.refresh(conn)
+        found = find_candidates(conn, self._stored, groups, unkeyed=groups)
         sharing = Sharing((card for group in found.groups for card in group.cards), self._ahead)
         resolution = resolve(judge(found.pairs, sharing), merge_stored=False)
+        self._stored.keep(g for g in groups if len(g.members) == 1 and not g.merged_into)
+        self._stored.forget(link.older.root for link in resolution.merges)
         return Verdicts(
             merges=[as_merge(link, at_import=True) for link in resolution.merges],
             reviews=list(map(as_review, resolution.reviews)),
@@ -44,7 +49,11 @@ class ScoredMatcher:
     def questions(self, conn: Connection, entity_ids: Collection[int]) -> list[StoredReview]:
         """A contested domain is asked about even if nothing else agrees, but not within a chain."""
         contests = contested_domains(conn, entity_ids, REVIEW_FROM)
-        chains = _chain_names(conn, {review.evidence["domain"] for review in contests})
+        domains = {review.evidence["domain"] for review in contests}
+        ahead = Sharing((), self._ahead)
+        chains = _chain_names(
+            conn, domains, [d for d in domains if ahead.addresses(f"site {d}") >= CHAIN]
+        )
         return [review for review in contests if not _are_branches(review, chains)]
 
 
@@ -59,7 +68,7 @@ def as_review(link: Link) -> StoredReview:
     return duplicate_review(link.older.root, link.newer.root, comparison.reasons, comparison.score)
 
 
-def _chain_names(conn: Connection, domains: Collection[str]) -> dict[int, str]:
+def _chain_names(conn: Connection, domains: Collection[str], foreseen: list[str]) -> dict[int, str]:
     """The names of the entities on those of the domains that are used at many addresses."""
     if not domains:
         return {}
@@ -67,9 +76,9 @@ def _chain_names(conn: Connection, domains: Collection[str]) -> dict[int, str]:
         """SELECT ids, names FROM unnest(%b::text[]) wanted, LATERAL (
                SELECT array_agg(id) AS ids, array_agg(name) AS names FROM od_businesses
                WHERE site_domain = wanted AND is_active
-               HAVING count(DISTINCT (address, city)) FILTER (WHERE address IS NOT NULL)
-                      >= %s) b""",
-        [list(domains), CHAIN],
+               HAVING count(DISTINCT address || coalesce(city, '')) >= %s
+                   OR wanted = ANY(%b::text[])) b""",
+        [list(domains), CHAIN, foreseen],
     )
     return {id_: name for ids, names in rows for id_, name in zip(ids, names, strict=True)}
 

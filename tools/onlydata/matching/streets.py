@@ -14,11 +14,12 @@ _PLAIN_WORDS = word_set("""
     jalan jl chemin allee impasse quai weg platz cad caddesi sokak mah mahallesi no nr n° km
     de del della di da do dos das du des la le les el l d the of and us state interstate po box
 """)
-_NUMBER = re.compile(r"(\d+)([a-z]?)")
+_NUMBER = re.compile(r"(\d+)([a-z])")
 _GERMAN_STREET = re.compile(r"(?<=[a-z]{3})(?:strasse|str)\b|\bstrasse\b")
 _DIGITS_IN_WIDE_SCRIPT = re.compile(r"(?<=[^\x00-\u2e7f])(?=\d)|(?<=\d)(?=[^\x00-\u2e7f])")
 _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
 _MOST_WORDS = 20
+_NO_UNITS: frozenset[str] = frozenset()
 
 
 class Street(NamedTuple):
@@ -67,8 +68,10 @@ def parse_street(address: str | None) -> Street | None:
         elif not word[0].isdigit():
             if word not in _PLAIN_WORDS:
                 words.append(word)
+        elif word.isdecimal():
+            numbers.append(word.lstrip("0") or "0")
         elif number := _NUMBER.fullmatch(word):
-            if number[2] and not numbers:
+            if not numbers:
                 units.append(f"door{number[2]}")
             numbers.append(number[1].lstrip("0") or "0")
         else:
@@ -80,7 +83,7 @@ def parse_street(address: str | None) -> Street | None:
         words = numbers[1:2] or ([direction] if direction and numbers else [])
     if not words and not numbers:
         return None
-    return Street(tuple(numbers), tuple(words), direction, kind, frozenset(units))
+    return Street(tuple(numbers), tuple(words), direction, kind, frozenset(units) or _NO_UNITS)
 
 
 def street_fit(a: Street | None, b: Street | None) -> StreetFit:
@@ -91,7 +94,7 @@ def street_fit(a: Street | None, b: Street | None) -> StreetFit:
     named_alike = _named_alike(a.words, b.words)
     if not a.numbers or not b.numbers:
         return StreetFit.NEAR if named_alike or not (a.words and b.words) else StreetFit.OTHER
-    if not _numbered_alike(a.numbers, b.numbers):
+    if other_numbers(a, b):
         return StreetFit.OTHER_NUMBER if named_alike else StreetFit.OTHER
     if not a.words or not b.words:
         return StreetFit.NEAR
@@ -106,9 +109,12 @@ def street_fit(a: Street | None, b: Street | None) -> StreetFit:
     return StreetFit.NEAR if a.kind and b.kind and a.kind != b.kind else StreetFit.SAME
 
 
-def _numbered_alike(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+def other_numbers(a: Street, b: Street) -> bool:
     """A postcode or a range may add numbers, but `1-6-4` is not `1-6-13`."""
-    return set(a) <= set(b) or set(b) <= set(a)
+    fewer, more = (a, b) if len(a.numbers) <= len(b.numbers) else (b, a)
+    if len(more.numbers) == 1:
+        return bool(fewer.numbers) and fewer.numbers != more.numbers
+    return not set(fewer.numbers) <= set(more.numbers)
 
 
 def _named_alike(a: tuple[str, ...], b: tuple[str, ...]) -> bool:

@@ -1,0 +1,114 @@
+"""The verdict on two records, with no database."""
+
+import pytest
+
+from onlydata.graph.records import Rank, Record
+from onlydata.graph.site_keys import set_match_keys
+from onlydata.matching.cards import card_of
+from onlydata.matching.groups import Group
+from onlydata.matching.resolution import judge
+from onlydata.matching.sharing import Sharing
+
+FULL = {
+    "name": "Juniper Dental",
+    "website_raw": "juniperdental.example",
+    "address": "12 North Main Street, Suite 200",
+    "city": "Boise",
+    "state": "ID",
+    "phone": "208-555-0142",
+}
+NO_SITE = {"website_raw": None}
+NO_PHONE = {"phone": None}
+NO_STREET = {"address": None}
+NO_PLACE = {"address": None, "city": None, "state": None}
+PAGE = {"website_raw": "clinics.example/boise/0142"}
+
+
+def verdict(*changes):
+    groups = []
+    for number, change in enumerate(changes, 1):
+        fields = {name: value for name, value in (FULL | change).items() if value}
+        record = Record("test", "", Rank.IMPORT, number, fields=fields)
+        set_match_keys(record)
+        groups.append(Group(number, [card_of(record)], {number}))
+    links = judge([tuple(groups)], Sharing(group.cards[0] for group in groups))
+    if not links:
+        return "none", []
+    return "match" if links[0].comparison.is_sure else "review", links[0].comparison.reasons
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ({}, {"name": "JUNIPER DENTAL, L.L.C.", "address": "12 N. Main St #200"}),
+        ({}, {"name": "Junpier Dental"} | NO_SITE | NO_PHONE),
+        ({}, {"name": "Juniper Dental Center of Boise"}),
+        ({}, {"address": "12 N Main St", "phone": "208-555-0199"} | NO_SITE),
+        ({}, NO_PLACE | NO_SITE),
+        ({}, NO_PLACE | NO_PHONE),
+        ({}, {"name": None} | NO_PLACE | NO_PHONE),
+        ({}, {"city": "Boise City"} | NO_PHONE),
+        ({}, {"city": "Garden Bench"}),
+        (NO_SITE, {"name": "Valley Partners - Juniper Dental"} | NO_SITE),
+        (PAGE, {"name": "Juniper Dental Smiles"} | PAGE),
+        ({"address": "Lindenstraße 7b"}, {"address": "Lindenstr. 7 b"} | NO_SITE | NO_PHONE),
+    ],
+)
+def test_one_business_in_other_words_is_a_match(a, b):
+    assert verdict(a, b)[0] == verdict(b, a)[0] == "match"
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "reason"),
+    [
+        ({}, {"address": "14 N Main St"}, "but different house numbers"),
+        ({}, {"address": "12 S Main St"}, "but different house numbers"),
+        ({}, {"address": "12 N Main St Ste 300"}, "but different suites"),
+        ({}, {"address": "12 Oak St"}, "but different street addresses"),
+        ({}, {"city": "Nampa"} | NO_PHONE, "but different cities"),
+        ({}, {"state": "OR"} | NO_PHONE, "but different states"),
+        ({}, {"name": "Juniper Dental Pediatrics"}, "but only one name has 'pediatrics'"),
+        ({}, {"name": "Juniper Dental Pharmacy"} | NO_SITE, "but only one name has 'pharmacy'"),
+        (PAGE, {"name": "Juniper Dental Pharmacy"} | PAGE, "but only one name has 'pharmacy'"),
+        (
+            NO_SITE,
+            {"name": "Juniper Dental Pharmacy", "website_raw": "juniperdentalpharmacy.example"},
+            "but only one name has 'pharmacy'",
+        ),
+        ({}, {"name": "Pharmacy at Juniper Dental"}, "but only one name has 'pharmacy'"),
+        ({}, {"name": "Juniper Dental (Pharmacy)"}, "but only one name has 'pharmacy'"),
+        ({}, {"name": "Juniper Dental Whitening"}, "but only one name has 'whitening'"),
+        ({}, {"name": "Juniper Dental 2"}, "but only one name has '2'"),
+        ({}, {"name": "Juniper Rental"}, "but only one name has 'rental'"),
+        ({"name": "Juniper Hall A"}, {"name": "Juniper Hall B"}, "but only one name has 'a', 'b'"),
+        ({}, {"name": "Cobalt Tax"}, "but different names"),
+        (
+            {},
+            {"website_raw": "smiles.example"},
+            "but different domains, juniperdental.example and smiles.example",
+        ),
+        ({}, NO_STREET | NO_SITE | NO_PHONE, "same city"),
+        ({"name": "LLC"} | NO_SITE, {"name": "L.L.C."} | NO_SITE, "same phone"),
+    ],
+)
+def test_doubt_means_a_review_that_says_why(a, b, reason):
+    found, reasons = verdict(a, b)
+    assert (found, verdict(b, a)[0]) == ("review", "review")
+    assert reason in reasons
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ({}, {"address": "9 Oak St", "city": "Nampa"} | NO_SITE | NO_PHONE),
+        ({}, {"name": "Cobalt Tax", "address": "9 Oak St"} | NO_SITE),
+        ({}, {"name": "Cobalt Tax"} | NO_SITE | NO_PHONE),
+        ({"name": "Inc."} | NO_SITE | NO_PHONE | NO_STREET,) * 2,
+        (
+            {"name": "Juniper SDK", "website_raw": "juniper.example/sdk"} | NO_PLACE | NO_PHONE,
+            {"name": "Juniper CLI", "website_raw": "juniper.example/cli"} | NO_PLACE | NO_PHONE,
+        ),
+    ],
+)
+def test_namesakes_neighbours_and_sister_products_are_not_asked_about(a, b):
+    assert verdict(a, b)[0] == "none"
