@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from onlydata.enrich.catalog import all_models
 from onlydata.enrich.inputs import PAGE
 from onlydata.enrich.model import Batch, HomePage, Model, Result, RetryLaterError, UnavailableError
 from onlydata.enrich.services import online
@@ -248,3 +249,14 @@ def test_a_result_replaces_that_of_a_merged_twin_until_they_are_split(graph, enr
     enrich(models=[model])
     assert graph.get("co_2")["description"] == "Bolts"
     graph.assert_sound()
+
+
+def test_no_shipped_model_feeds_an_earlier_one_so_cascades_come_to_rest():
+    models = all_models()
+    for model in models:
+        # What a person said, `curated_…`, is out of any model's reach.
+        watched = [given for given in model.watched if not given.name.startswith("curated_")]
+        read = {name for given in watched for name in given.follows}
+        for later in (each for each in models if each.order >= model.order):
+            written = {*later.outputs, *([PAGE.name] if later.keeps_page else [])}
+            assert not read & written, f"{later.name} feeds {model.name}"
