@@ -15,6 +15,7 @@ _MARKUP = re.compile(
 _COMMENTS = re.compile(r"\s*(?:<!--.*?-->\s*)*", re.S)
 _TITLE = re.compile(r"^ {0,3}# +(\S.*)|^(\w.*)\n={3,}\s*$", re.M)
 _LINK = re.compile(r"\[[^\[\]\n]+\]\([^()\s]+\)|^ {0,3}[-*] [^\n]{0,200}https?://\w", re.M)
+_TITLE_CHARACTERS = 100
 _ERROR_TITLE = re.compile(
     r"(?:error\W*|http\W*)?(?:[45]\d\d\W*)?"
     r"(?:(?:page |file )?not found|forbidden|access denied|unauthorized|error)?\W*",
@@ -45,7 +46,7 @@ def is_markdown(text: str) -> bool:
     if _ROBOTS_RULE.match(next(statements, "")):
         return False
     if title := _TITLE.search(text):
-        return not _ERROR_TITLE.fullmatch(title[1] or title[2])
+        return not _ERROR_TITLE.fullmatch((title[1] or title[2])[:_TITLE_CHARACTERS])
     return _LINK.search(text) is not None
 
 
