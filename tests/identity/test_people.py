@@ -36,6 +36,7 @@ def test_pairs_of_names(case):
         ("Dr. Lena Marwick, MD", "Lena Marwick"),
         ("Lena Marwick, REALTOR®, RENE", "Lena Marwick"),
         ("🚀 Dana Quillfeather (she/her)", "Dana Quillfeather"),
+        ("Dana 👩🏽\u200d🎨 Quillfeather", "Dana Quillfeather"),
         ('Robert "Bob" Fennimark', "Robert Fennimark"),
         ("Vexley, Ma", "Ma Vexley"),
         ("Thi Lan Do", "Thi Lan Do"),

@@ -115,7 +115,9 @@ def test_rows_of_one_file_are_matched_with_each_other(people):
     rows = [people.row(f"{TOM} {suffix}", company="Acme") for suffix in ("Jr.", "Sr.", "Jr")]
     rows += [people.row(DANA, title, company="Self-employed") for title in ("Potter", "Pilot")]
     rows += [people.row("Lena Marwick", company="Acme", linkedin_url=f"{KEY}-{n}") for n in "ab"]
+    rows += [people.row("Omar", title, company="Acme") for title in ("Potter", "Pilot")]
     expected = ["created", "created", "matched", "created", "review", "created", "created"]
+    expected += ["created", "review"]
     assert outcomes(people.load(*rows)) == expected
     assert set(outcomes(people.load(*rows[::-1]))) == {"matched"}
 

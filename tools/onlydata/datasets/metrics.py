@@ -118,7 +118,7 @@ def snapshot_metrics(db: Database, slug: str, *, only_if_missing: bool = False) 
     tables = "od_custom_rows, od_business_lists, od_businesses and od_snapshots"
     metrics = _twice(db, "read", tables, measure, dataset)
     for reference, coverage in zip(definition.coverage, metrics.coverage, strict=True):
-        if "person" in ([reference.kind] if reference.kind else definition.kinds):
+        if reference.kind == "person" or "company" not in definition.kinds:
             coverage.missing = None  # A snapshot is kept for good, and a person can be erased.
     _twice(db, "write", "od_snapshots", _store, definition.slug, metrics)
     return Snapshot(**dict(metrics), dataset=definition.slug, written=True)

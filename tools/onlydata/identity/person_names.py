@@ -33,6 +33,7 @@ _CJK = re.compile(
     r"[\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]"
 )
 _PUNCTUATION = frozenset(" .'’‘`ʼ-‐‑–·・\u200c\u200d")
+_EMOJI_PART = re.compile(r"[\ufe0f\U0001f3fb-\U0001f3ff]")
 _WEB_ADDRESS = re.compile(r"\w{2}\.(?:com|org|net|io|ai|co|example)\b")
 
 
@@ -47,6 +48,11 @@ class PersonName:
     def key(self) -> str:
         """Equal for two names just when they are the same."""
         return "".join(self.words) + (f" {self.generation}" if self.generation else "")
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it tells colleagues apart, as `Mike` and `Mike T.` do not."""
+        return sum(len(word) > 1 for word in self.words) > 1 or bool(_CJK.search(self.shown))
 
     @property
     def namesake_keys(self) -> set[str]:
@@ -67,10 +73,10 @@ def parse_person_name(text: str) -> PersonName | None:
         return None
     # Symbols are the emoji and trade marks with which people decorate their names.
     plain = "".join(
-        " " if unicodedata.category(char) == "So" or char == "\ufe0f" else char
+        " " if unicodedata.category(char) == "So" or _EMOJI_PART.match(char) else char
         for char in _ASIDE.sub(" ", visible_text(text)).replace("，", ",")
     )
-    tokens, generation = _name_tokens(plain)
+    tokens, generation = _name_tokens(visible_text(plain))
     bare = " ".join(tokens)
     words = tuple(name_words(bare))
     shown = f"{bare} {generation}" if generation else bare

@@ -114,6 +114,7 @@ class PeopleIndex:
             person
             for person in self.namesakes(record)
             if person.name_verdict(name) == "same"
+            and ((name and name.is_full) or fields.get("title") in person.values["title"])
             and self.shares_employer(person, record)
             and not person.contradicts(record, "github")
         )

@@ -197,7 +197,7 @@ def _key(*parts: str) -> str:
 def _content_key(fields: Mapping[str, Any]) -> str:
     name = parse_person_name(fields["name"])
     employer = [fields.get("company_domain"), employer_name_key(fields.get("company"))]
-    if not any(employer):
-        # A bare name is nobody in particular.
-        employer = [fields.get(each) for each in (*_ACCOUNTS, "title", "website", "city")]
+    if not any(employer) or not (name and name.is_full):
+        # A bare name, or half of one, is nobody in particular.
+        employer += [fields.get(each) for each in (*_ACCOUNTS, "title", "website", "city")]
     return _key(name.key if name else "", *(part or "" for part in employer))

@@ -178,7 +178,7 @@ CREATE TABLE od_custom_rows (
     stale_after_days    integer,
     PRIMARY KEY (entity_id, dataset)
 );
-CREATE INDEX ON od_custom_rows (dataset, added_at);
+CREATE INDEX ON od_custom_rows (dataset, added_at, entity_id);
 CREATE INDEX ON od_custom_rows (dataset) WHERE unplaced_sectors IS NOT NULL;
 
 CREATE TABLE od_source_records (
