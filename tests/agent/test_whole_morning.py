@@ -87,11 +87,8 @@ def test_only_the_good_finds_enter_and_undo_takes_them_back(
 
     log = [json.loads(line) for line in cli("runs", morning["run"], "--log").out.splitlines()]
     verdicts = {e["record"]["name"]: e["outcome"] for e in log if e["event"] == "candidate"}
-    assert verdicts == {
-        "Acme": "created",
-        "Bolt": "created",
-        "Oldco, Inc.": "matched",
-    } | dict.fromkeys(("Phantom", "Fibber", "Vanity", "Intranet"), "rejected")
+    rejected = dict.fromkeys(("Phantom", "Fibber", "Vanity", "Intranet"), "rejected")
+    assert verdicts == {"Acme": "created", "Bolt": "created", "Oldco, Inc.": "matched", **rejected}
     [total] = [event for event in log if event["event"] == "agent"]
     assert (total["turns"], total["input_tokens"], total["output_tokens"]) == (5, 500, 100)
     stored = cli("runs", morning["run"], "--json").json

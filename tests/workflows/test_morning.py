@@ -161,9 +161,8 @@ def test_offline_the_brief_says_why_nothing_can_be_added(db, define):
     assert start_run(db, AGENT, "robotics", settings=Settings(online=True)).warning is None
 
 
-def test_the_brief_carries_on_from_the_mornings_before(db, gate):
-    (Settings().home / "datasets").mkdir(parents=True, exist_ok=True)
-    (Settings().home / "datasets" / "association.csv").write_text("name\nAcme\nZeta\n")
+def test_the_brief_carries_on_from_the_mornings_before(db, gate, tmp_path):
+    (tmp_path / "association.csv").write_text("name\nAcme\nZeta\n")
     gate.define(
         coverage=[{"name": "Association", "file": "association.csv"}],
         fields={"founded": {"type": "integer", "coverage_target": 0.5}},

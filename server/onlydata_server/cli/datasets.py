@@ -138,12 +138,11 @@ def _metrics(metrics: "Metrics") -> Summary:
 
 
 def _people(people: "PeopleMetrics", companies: int, deltas: "Deltas | None") -> Summary:
-    yield Heading(
-        f"{counted(companies, 'company', 'companies')} and "
-        f"{counted(people.total, 'person', 'people')}, {people.added_24h:,} people added in 24 hours"
-    )
+    firms = counted(companies, "company", "companies")
+    persons = counted(people.total, "person", "people")
+    yield Heading(f"{firms} and {persons}, {people.added_24h:,} people added in 24 hours")
     if deltas and deltas.people is not None:
-        yield f"{deltas.companies or 0:+,} companies, {deltas.people:+,} people since {deltas.since}."
+        yield f"Since {deltas.since}: {deltas.companies:+,} companies, {deltas.people:+,} people."
     if people.total:
         yield Table([[field, plain(counts)] for field, counts in people.counts.items()])
         yield _fill_rates(people.fill_rates)
