@@ -29,6 +29,9 @@ _SHAPES: dict[str, tuple[TypeAdapter[Any], str]] = {
 
 def shared_value(name: str, value: object) -> Any:
     """Return an attribute as the JSON value that is stored, or None for a blank."""
+    # Elsewhere `none` stands for a blank. Here it is one of the answers.
+    if name == "ai_native" and isinstance(value, str) and value.strip().lower() == "none":
+        return "none"
     shape = _SHAPES.get(BUSINESS_ATTRIBUTES.get(name, "text"))
     if shape is None:
         return text_value(name, value)
