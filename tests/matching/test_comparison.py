@@ -51,6 +51,7 @@ def verdict(*changes):
         ({}, {"city": "Garden Bench"}),
         (NO_SITE, {"name": "Valley Partners - Juniper Dental"} | NO_SITE),
         (PAGE, {"name": "Juniper Dental Smiles"} | PAGE),
+        ({"name": "Juniper (member)"} | NO_PLACE, {"name": "Juniper (partner)"} | NO_PLACE),
         ({"address": "Lindenstraße 7b"}, {"address": "Lindenstr. 7 b"} | NO_SITE | NO_PHONE),
     ],
 )
@@ -79,8 +80,9 @@ def test_one_business_in_other_words_is_a_match(a, b):
         ({}, {"name": "Juniper Dental (Pharmacy)"}, "but only one name has 'pharmacy'"),
         ({}, {"name": "Juniper Dental Whitening"}, "but only one name has 'whitening'"),
         ({}, {"name": "Juniper Dental 2"}, "but only one name has '2'"),
-        ({}, {"name": "Juniper Rental"}, "but only one name has 'rental'"),
+        ({}, {"name": "Juniper Rental"}, "but only one name has 'dental', 'rental'"),
         ({"name": "Juniper Hall A"}, {"name": "Juniper Hall B"}, "but only one name has 'a', 'b'"),
+        ({"name": "Sun"}, {"name": "Sunrise"}, "but different names"),
         ({}, {"name": "Cobalt Tax"}, "but different names"),
         (
             {},

@@ -67,10 +67,14 @@ def _with_own_page(card: Card, other: Card) -> tuple[str, ...]:
 
 
 def _telling_notes(a: Card, b: Card) -> tuple[str, ...]:
-    """A note in brackets counts if it names a department, or if the other has another note."""
+    """A note in brackets counts if it names a department, or if the other has another note.
+
+    On one site, two notes are as a rule a list's own tags: `Acme (member)`, `Acme (partner)`.
+    """
     a_own = [word for word in a.notes if word not in b.notes and word not in b.words]
     b_own = [word for word in b.notes if word not in a.notes and word not in a.words]
-    if (a_own and b_own) or not DEPARTMENT_WORDS.isdisjoint(a_own + b_own):
+    are_tags = a.site and a.site == b.site and not (a.street or b.street)
+    if (a_own and b_own and not are_tags) or not DEPARTMENT_WORDS.isdisjoint(a_own + b_own):
         return tuple(a_own + b_own)
     return ()
 
@@ -99,8 +103,11 @@ def _word_fit(a: Card, b: Card) -> NameFit:
             Names.OVERLAP if likeness >= SIMILAR_DICE else Names.DIFFERENT, likeness, left
         )
     a_own, b_own = _unexplained(a_left, a, b, places), _unexplained(b_left, b, a, places)
-    if a_own and b_own:
-        return NameFit(Names.OVERLAP, likeness, (*a_own, *b_own))
+    a_telling, b_telling = (
+        [w for w in side if w not in FILLER_WORDS and w not in places] for side in (a_left, b_left)
+    )
+    if a_telling and b_telling and (a_own or b_own):
+        return NameFit(Names.OVERLAP, likeness, (*a_telling, *b_telling))
     if a_own or b_own:
         own, longer, extra = (a_own, a, a_left) if a_own else (b_own, b, b_left)
         level = Names.PREFIXED if _is_prefix(own, extra, longer.words) else Names.LONGER
@@ -148,28 +155,38 @@ def _unmatched(words: tuple[str, ...], others: tuple[str, ...]) -> list[str]:
     spare = [word for word in others if word not in words]
     if not left or not spare:
         return left
-    joined = _joinings(others)
-    split = {part for whole, parts in _joinings(words).items() if whole in spare for part in parts}
+    # By itself, `Ghost` is no short form of `Ghostwriter`.
+    may_be_cut = len(left) < len(words)
+    joined = _joinings(others, left)
+    split = {part for parts in _joinings(words, spare).values() for part in parts}
     return [
         word
         for word in left
-        if word not in joined and word not in split and not any(_alike(word, o) for o in spare)
+        if word not in joined
+        and word not in split
+        and not any(word[0] == o[0] and _alike(word, o, may_be_cut) for o in spare)
     ]
 
 
-def _joinings(words: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
-    """`court house` may be `courthouse`, but `4 1` is not `41`."""
+def _joinings(words: tuple[str, ...], wholes: list[str]) -> dict[str, tuple[str, ...]]:
+    """The runs of words that spell one of the wholes: `court house`, but not `4 1` for `41`."""
+    if not any(map("".join(words).__contains__, wholes)):
+        return {}
     runs = (
         words[start:end]
         for start in range(len(words) - 1)
         for end in range(start + 2, min(start + _MOST_JOINED, len(words)) + 1)
     )
-    return {"".join(run): run for run in runs if not (run[0].isdigit() and run[1][0].isdigit())}
+    return {
+        whole: run
+        for run in runs
+        if (whole := "".join(run)) in wholes and not (run[0].isdigit() and run[1][0].isdigit())
+    }
 
 
-def _alike(a: str, b: str) -> bool:
-    if a[0] != b[0]:
-        return False
+def _alike(a: str, b: str, may_be_cut: bool) -> bool:
+    if not may_be_cut:
+        return is_mistyped(a, b)
     is_initial = a[0].isalpha() and a[0].isascii() and min(len(a), len(b)) == 1 < len(a + b) - 3
     return is_initial or is_mistyped(a, b) or is_short_for(a, b) or is_short_for(b, a)
 

@@ -13,10 +13,9 @@ from onlydata.graph.sectors import sector_key
 from onlydata.store.database import Connection
 from onlydata.workflows.curation import merge_by_hand
 from onlydata.workflows.edits import edit_record
-from onlydata.workflows.review_kinds.shapes import Decision, Option, Review
+from onlydata.workflows.review_kinds.shapes import Decision, Option, Review, side_by_side
 
 _COMPARED = ("name", "website", "address", "city", "state", "phone", "description")
-_LONGEST_SHOWN = 100
 _RELATIONS = {"product of": "product", "location of": "location"}
 
 
@@ -31,7 +30,6 @@ def present(conn: Connection, reviews: Sequence[StoredReview]) -> list[Review]:
 
 
 def _review(review: StoredReview, keeper: Entity, other: Entity) -> Review:
-    sides = keeper.model_dump(), other.model_dump()
     return Review(
         id=public_id("rev", review.id),
         kind="duplicate",
@@ -45,15 +43,7 @@ def _review(review: StoredReview, keeper: Entity, other: Entity) -> Review:
             ),
             Option(decision="reject", effect="Keep both, and never ask again"),
         ],
-        evidence={
-            "score": round(review.score),
-            "reasons": review.evidence["reasons"],
-            "fields": {
-                name: [side[name][:_LONGEST_SHOWN] if name in side else None for side in sides]
-                for name in _COMPARED
-                if any(name in side for side in sides)
-            },
-        },
+        evidence=side_by_side(review, (keeper, other), _COMPARED),
     )
 
 
