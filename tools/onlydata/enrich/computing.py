@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from onlydata.enrich.choices import choices_of
 from onlydata.enrich.llm_access import LlmAccess
 from onlydata.enrich.model import Batch, Model, Result, UnavailableError
 from onlydata.enrich.prompting import prompt_for, read_answer
@@ -67,11 +66,7 @@ def checked(model: Model, result: Result) -> Result:
     if foreign := result.fields.keys() - model.outputs:
         raise ValueError(f"{model.name} may not write {', '.join(sorted(foreign))}")
     storable_json([result.fields, result.reason, result.page, result.proposal])
-    # A listed choice stands as it is, though in a spreadsheet "none" would be a blank.
-    values = {
-        name: value if value in choices_of(model.prompt, name) else shared_value(name, value)
-        for name, value in result.fields.items()
-    }
+    values = {name: shared_value(name, value) for name, value in result.fields.items()}
     return replace(result, fields={k: v for k, v in values.items() if v is not None})
 
 
