@@ -16,7 +16,7 @@ app = typer.Typer()
 group = typer.Typer(help="Find, stop, back up or restore the database.")
 app.add_typer(group, name="db")
 
-File = Annotated[Path, typer.Argument(metavar="FILE")]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a ZIP file.")]
 
 
 @group.command()
