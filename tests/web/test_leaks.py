@@ -64,6 +64,8 @@ PROBES = {
     "kind": ["company", "person"],
     "run": [f"run_{n}" for n in (1, 9, 12)],
     "format": ["csv", "jsonl"],
+    "filter": [f"{name}:" for name in FIELDS],
+    "view": ["new"],
     "code": ["guess"],
 }
 # Any value of these shows the same things.

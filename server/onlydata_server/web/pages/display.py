@@ -1,0 +1,118 @@
+"""How values are written on a page: the templates' filters."""
+
+import re
+import zlib
+from datetime import date
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from markupsafe import Markup
+
+from onlydata_server.cli.wording import counted
+from onlydata_server.web.rendering import templates
+
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\\x00-\x1f][^\s\x00-\x1f]*", re.IGNORECASE)
+_SCHEME = re.compile(r"^https?://(www\.)?", re.IGNORECASE)
+_LABELS = {
+    "agent_readiness_score": "Agent readiness",
+    "ai_native": "AI-native",
+    "b2b_b2c": "Sells to",
+    "domain_last_checked": "Site checked",
+    "domain_status": "Site",
+    "employee_estimate": "Employees",
+    "entity_type": "Kind",
+    "github": "GitHub",
+    "linkedin_url": "LinkedIn",
+    "mx_provider": "Mail provider",
+    "mx_score": "Mail score",
+    "naics6": "NAICS",
+    "naics_desc": "NAICS title",
+    "relationship_type": "Relationship",
+    "sic4": "SIC",
+    "sic_desc": "SIC title",
+    "super_category": "Industry",
+    # The signals of agent readiness.
+    "a2a_card": "A2A agent card",
+    "ai_plugin": "ai-plugin.json",
+    "json_ld": "JSON-LD",
+    "llms_full_txt": "llms-full.txt",
+    "llms_txt": "llms.txt",
+    "mcp": "MCP server card",
+    "openapi": "OpenAPI",
+    "robots_txt": "robots.txt",
+}
+_CAPITALS = {"ai", "api", "https", "id", "llm", "mx", "url"}
+
+
+def label(name: str) -> str:
+    words = " ".join(word.upper() if word in _CAPITALS else word for word in name.split("_"))
+    return _LABELS.get(name, words[:1].upper() + words[1:])
+
+
+def day(moment: date) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def written(value: Any) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    # A year takes no comma.
+    if isinstance(value, int | float) and not 1000 <= value <= 2100:
+        return f"{value:,}"
+    return day(value) if isinstance(value, date) else str(value)
+
+
+def is_web_address(value: object) -> bool:
+    """Only these may become links."""
+    return isinstance(value, str) and _WEB_ADDRESS.fullmatch(value) is not None
+
+
+def short_address(address: str) -> str:
+    return _SCHEME.sub("", address).removesuffix("/")
+
+
+def profile_path(slug: str, kind: str = "company") -> str:
+    return f"/{'people' if kind == 'person' else 'companies'}/{quote(slug, safe='')}"
+
+
+def address(path: str, /, **parameters: object) -> str:
+    query = urlencode({name: value for name, value in parameters.items() if value}, doseq=True)
+    return f"{path}?{query}" if query else path
+
+
+def tile(name: str, kind: str = "company") -> Markup:
+    """A letter on a colour, in place of a logo that another host would have to serve."""
+    letter = next((character for character in name if character.isalnum()), "·").upper()
+    return Markup('<span class="tile {}" style="--hue: {}" aria-hidden="true">{}</span>').format(
+        kind, zlib.crc32(name.encode()) % 360, letter
+    )
+
+
+def quotes_holding(evidence: list[dict[str, Any]] | None, value: Any) -> list[dict[str, Any]]:
+    """Evidence belongs to a whole record. These are the quotes that state this value of it."""
+    wanted = str(value).partition(" (http")[0].casefold()
+    return [each for each in evidence or () if wanted in str(each.get("quote", "")).casefold()]
+
+
+def members(number: int, kind: str) -> str:
+    nouns = ("person", "people") if kind == "person" else ("company", "companies")
+    return counted(number, *nouns)
+
+
+templates.filters.update(
+    counted=counted,
+    day=day,
+    label=label,
+    members=members,
+    number="{:,}".format,
+    percent="{:.0%}".format,
+    profile_path=profile_path,
+    quotes_holding=quotes_holding,
+    short_address=short_address,
+    tile=tile,
+    written=written,
+)
+templates.tests["web_address"] = is_web_address
+templates.globals["address"] = address

@@ -1,0 +1,67 @@
+"""How the graph grows, whether it is sound, and what is at work on it."""
+
+from collections import defaultdict
+from datetime import date
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from onlydata.enrich.ar100 import ar100
+from onlydata.graph.reviews import count_open_reviews
+from onlydata.store.database import Connection
+from onlydata_server.operations.activity import list_runs
+from onlydata_server.operations.enrich import queue_status
+from onlydata_server.web.pages.charts import Chart, chart
+from onlydata_server.web.pages.figures import Standing, all_standings, graph_totals
+from onlydata_server.web.rendering import render
+from onlydata_server.web.visit import Visiting
+
+router = APIRouter(include_in_schema=False)
+
+_DAYS = 90
+_RUNS_SHOWN = 10
+
+
+@router.get("/stats")
+def stats(request: Request, visit: Visiting) -> Response:
+    with visit.db.snapshot() as conn:
+        values = {
+            "totals": graph_totals(visit, conn),
+            "growth": _growth(conn, all_standings(visit, conn)),
+            "ranking": ar100(conn).items,
+            "reviews": sum(count_open_reviews(conn).values()),
+            **_violations(conn),
+        }
+    if visit.holder:
+        values["queue"] = visit.call(queue_status)
+        values["runs"] = visit.call(list_runs, limit=_RUNS_SHOWN).items
+    return render(request, "stats.html", days=_DAYS, **values)
+
+
+def _growth(conn: Connection, standings: list[Standing]) -> list[tuple[Standing, Chart]]:
+    """The daily snapshots, and today as it stands."""
+    totals: dict[str, dict[date, int]] = defaultdict(dict)
+    for slug, day, total in conn.execute(
+        """SELECT dataset, day, (metrics ->> 'total')::int FROM od_snapshots
+           WHERE day > current_date - %s""",
+        [_DAYS],
+    ):
+        totals[slug][day] = total
+    return [
+        (each, chart(totals[each.dataset.slug] | {each.metrics.day: each.metrics.total}))
+        for each in standings
+    ]
+
+
+def _violations(conn: Connection) -> dict[str, Any]:
+    """What each day's last upkeep could not fix."""
+    rows = conn.execute(
+        """SELECT DISTINCT ON (1) started_at::date, summary FROM od_runs
+           WHERE kind = 'upkeep' AND summary ? 'violations' AND started_at::date > current_date - %s
+           ORDER BY 1, id DESC""",
+        [_DAYS],
+    ).fetchall()
+    return {
+        "violations": chart({day: found["violations"] for day, found in rows}) if rows else None,
+        "broken_axioms": rows[-1][1]["axioms"] if rows else {},
+    }
