@@ -2,7 +2,7 @@ import pytest
 
 from onlydata.datasets.registry import save_dataset
 from onlydata.graph.runs import Actor
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 
 CURATOR = Actor("curator")
 

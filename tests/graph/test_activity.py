@@ -6,7 +6,7 @@ from onlydata.errors import InputError
 from onlydata.graph.activity import get_run, list_changes, list_runs
 from onlydata.graph.moments import parse_moment
 from onlydata.graph.runs import Actor, begin_run
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 
 
 def names(page):

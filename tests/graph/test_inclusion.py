@@ -3,7 +3,7 @@
 import pytest
 
 from onlydata.errors import InputError
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 
 
 def in_state(name, state):

@@ -6,7 +6,7 @@ from psycopg.conninfo import conninfo_to_dict
 from onlydata.datasets.registry import save_dataset
 from onlydata.graph.entities import iter_entities
 from onlydata.graph.runs import Actor
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 from onlydata.store.database import Database
 from onlydata.workflows.curation import merge_entities, remove_entities
 

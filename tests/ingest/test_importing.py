@@ -5,7 +5,8 @@ import pytest
 
 from onlydata.errors import InputError
 from onlydata.graph.runs import Actor
-from onlydata.ingest.importing import ImportOptions, add_entities, import_file
+from onlydata.ingest.additions import add_entities
+from onlydata.ingest.importing import ImportOptions, import_file
 from onlydata.ingest.results import write_report
 
 ACME = {"name": "Acme", "website": "acme.example"}

@@ -5,7 +5,7 @@ import pytest
 
 from onlydata.errors import ServiceError
 from onlydata.graph.runs import Actor
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 from onlydata.store.settings import Settings
 from onlydata_server.operations.operation import Context
 from onlydata_server.telegram import bot, chat

@@ -14,7 +14,7 @@ from fastapi.routing import APIRoute, iter_route_contexts
 from onlydata.datasets.metrics import snapshot_metrics
 from onlydata.graph.refs import resolve_ref
 from onlydata.graph.runs import short_run
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 from onlydata.ingest.people.staging import stage_team
 from onlydata.workflows.curation import delete_dataset
 from onlydata_server.operations.registry import OPERATIONS

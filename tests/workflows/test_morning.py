@@ -7,7 +7,7 @@ from onlydata.datasets.registry import save_dataset
 from onlydata.errors import InputError
 from onlydata.graph.activity import get_run
 from onlydata.graph.runs import Actor
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 from onlydata.store.settings import Settings
 from onlydata.workflows.morning import finish_run, run_morning, run_step, start_run
 from onlydata.workflows.opening import open_graph

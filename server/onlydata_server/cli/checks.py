@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from onlydata.plurals import counted
 from onlydata_server.cli.output import Heading, Json, Status, Summary, Table, report, status_of
 from onlydata_server.cli.session import local_context
-from onlydata_server.cli.wording import brief, counted, named, records_table, undo_hint
+from onlydata_server.cli.wording import brief, named, records_table, undo_hint
 
 if TYPE_CHECKING:
     from onlydata.hygiene.audit import AuditResult, AxiomResult

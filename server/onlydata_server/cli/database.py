@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from onlydata.plurals import counted
 from onlydata_server.cli.output import Json, print_json, print_summary, report
 from onlydata_server.cli.session import local_context
-from onlydata_server.cli.wording import counted
 
 if TYPE_CHECKING:
     from onlydata.store.backup import BackupContents

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from onlydata.plurals import counted
 from onlydata_server.cli import definitions
 from onlydata_server.cli.options import Append, Cursor, Limit, Slug
 from onlydata_server.cli.output import Heading, Json, Summary, Table, report
 from onlydata_server.cli.session import local_context, perform
 from onlydata_server.cli.wording import (
-    counted,
     open_questions,
     page_end,
     plain,

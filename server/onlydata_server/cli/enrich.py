@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from onlydata.errors import InputError
+from onlydata.plurals import counted
 from onlydata_server.cli.options import Dataset, Online
 from onlydata_server.cli.output import Heading, Json, Summary, Table, print_progress, report
 from onlydata_server.cli.session import local_context, perform
-from onlydata_server.cli.wording import brief, counted, local_time, records_table
+from onlydata_server.cli.wording import brief, local_time, records_table
 
 if TYPE_CHECKING:
     from onlydata.enrich.ar100 import Ar100

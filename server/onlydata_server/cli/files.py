@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from onlydata.errors import InputError
+from onlydata.plurals import counted
 from onlydata_server.cli.options import Dataset, Kind, split_pair
 from onlydata_server.cli.output import (
     Heading,
@@ -19,7 +20,7 @@ from onlydata_server.cli.output import (
     report,
 )
 from onlydata_server.cli.session import local_context, perform
-from onlydata_server.cli.wording import brief, counted, plain, undo_hint
+from onlydata_server.cli.wording import brief, plain, undo_hint
 
 if TYPE_CHECKING:
     from onlydata.ingest.results import ImportResult, Problem

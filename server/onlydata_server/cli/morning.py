@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from onlydata.errors import InputError
+from onlydata.plurals import counted
 from onlydata_server.cli.options import Append, Online
 from onlydata_server.cli.output import Heading, Json, Status, Summary, Table, report, status_of
 from onlydata_server.cli.session import local_context
-from onlydata_server.cli.wording import brief, counted, open_questions, sector_counts
+from onlydata_server.cli.wording import brief, open_questions, sector_counts
 
 if TYPE_CHECKING:
     from onlydata.workflows.morning_results import MorningResult

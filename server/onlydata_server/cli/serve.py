@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from onlydata.roles import Role
 from onlydata_server.cli.options import Online
 from onlydata_server.cli.output import Json, Summary, Table, print_json, print_summary, report
 from onlydata_server.cli.session import local_context
-from onlydata_server.operations.roles import Role
 
 if TYPE_CHECKING:
     from onlydata.graph.pages import Page

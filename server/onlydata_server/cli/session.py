@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from onlydata.roles import Role
 from onlydata_server.cli.output import R, print_progress
-from onlydata_server.operations.roles import Role
 
 if TYPE_CHECKING:
     from onlydata_server.operations.operation import Context, Operation

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from onlydata.roles import Role
 from onlydata_server.cli.options import Online, read_json_object
 from onlydata_server.cli.output import Json, Status, print_json, status_of
 from onlydata_server.cli.session import local_context
 from onlydata_server.operations.results import as_document
-from onlydata_server.operations.roles import Role
 
 app = typer.Typer()
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
+from onlydata.plurals import counted
 from onlydata_server.cli.output import Heading, Summary, Table
 
 if TYPE_CHECKING:
@@ -13,10 +14,6 @@ if TYPE_CHECKING:
     from onlydata.graph.pages import Page
 
 _SECTORS_SHOWN = 30
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def named(entity: "ShortEntity") -> str:

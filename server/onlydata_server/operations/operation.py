@@ -9,10 +9,10 @@ from typing import Any, Generic, Literal, TypeVar, get_type_hints
 from pydantic import BaseModel
 
 from onlydata.graph.runs import Actor
+from onlydata.roles import Role
 from onlydata.store.database import Database
 from onlydata.store.settings import Settings
 from onlydata_server.operations.arguments import parse_arguments
-from onlydata_server.operations.roles import Role
 from onlydata_server.operations.schemas import Schema, Untitled, compact_schema
 
 # "adds" leaves what is there as it is; "changes" may replace or take away.

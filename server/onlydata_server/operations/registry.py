@@ -5,10 +5,10 @@ from pkgutil import iter_modules
 from typing import Any, get_args
 
 from onlydata.errors import InputError
+from onlydata.roles import Role, includes
 from onlydata_server import operations as package
 from onlydata_server.operations.arguments import did_you_mean
 from onlydata_server.operations.operation import Operation
-from onlydata_server.operations.roles import Role, includes
 
 _MODULES = [
     import_module(f"{__package__}.{found.name}")

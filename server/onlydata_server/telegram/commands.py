@@ -6,8 +6,8 @@ from onlydata.datasets.members import count_members
 from onlydata.graph.entities import ShortEntity
 from onlydata.graph.ids import Kind
 from onlydata.graph.reviews import count_open_reviews
+from onlydata.plurals import counted
 from onlydata.workflows.due import timetable
-from onlydata.workflows.step_results import counted
 from onlydata_server.operations.entities import search
 from onlydata_server.operations.operation import Context
 from onlydata_server.telegram.markup import bold, literal

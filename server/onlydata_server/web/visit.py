@@ -10,12 +10,12 @@ from pydantic import BaseModel
 
 from onlydata.errors import InputError
 from onlydata.graph.runs import Actor
+from onlydata.roles import Role, includes
 from onlydata.store.database import Database
 from onlydata.store.public_view import PublicDatabase
 from onlydata.store.tokens import Holder, new_secret
 from onlydata_server.operations.operation import Context, Operation
 from onlydata_server.operations.registry import OPERATIONS, find_operation
-from onlydata_server.operations.roles import Role, includes
 
 R = TypeVar("R", bound=BaseModel)
 

@@ -11,7 +11,7 @@ from onlydata.graph.refold import refold
 from onlydata.graph.refs import find_refs
 from onlydata.graph.runs import Actor, short_run
 from onlydata.identity.sites import parse_site
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 from onlydata.store.database import Database
 from onlydata.store.settings import Settings
 

@@ -11,9 +11,8 @@ from typing import Any, Literal
 from psycopg.types.json import Jsonb
 
 from onlydata.errors import ServiceError
+from onlydata.roles import Role
 from onlydata.store.database import Connection, Database
-
-Role = Literal["reader", "discovery", "curator"]
 
 LEASE_SECONDS = 60
 _GRAPH_LOCK = 0x6F64_6772

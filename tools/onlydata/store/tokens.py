@@ -4,15 +4,14 @@ import hashlib
 import secrets
 import unicodedata
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from psycopg.rows import class_row
 from pydantic import BaseModel
 
 from onlydata.errors import InputError, NotFoundError
+from onlydata.roles import Role
 from onlydata.store.database import Connection
-
-Role = Literal["reader", "discovery", "curator"]
 
 SESSION_LIFE = timedelta(days=30)
 LINK_LIFE = timedelta(hours=1)

@@ -12,7 +12,7 @@ from onlydata.errors import InputError
 from onlydata.graph.entities import check_kind
 from onlydata.graph.ids import Kind
 from onlydata.graph.runs import Actor, hold_lease
-from onlydata.ingest.importing import add_entities
+from onlydata.ingest.additions import add_entities
 from onlydata.ingest.results import AddResult
 from onlydata.store.database import Database
 from onlydata.store.settings import Settings

@@ -10,8 +10,9 @@ from onlydata.discovery.waiting import digest, due_for_retry, settle
 from onlydata.graph.ids import entity_id
 from onlydata.graph.reviews import StoredReview, open_reviews, select_reviews
 from onlydata.graph.runs import lock_graph
+from onlydata.plurals import counted
 from onlydata.store.database import Connection
-from onlydata.workflows.step_results import Morning, StepResult, counted
+from onlydata.workflows.step_results import Morning, StepResult
 
 ROWS_A_MORNING = 200
 RETRIES_A_MORNING = 50

@@ -16,13 +16,13 @@ from onlydata.errors import InputError, ServiceError
 from onlydata.ingest.importing import ImportOptions, import_file
 from onlydata.ingest.results import Counts, ImportResult
 from onlydata.outside.web import Fetcher
+from onlydata.plurals import counted
 from onlydata.workflows.step_results import (
     Morning,
     SourceResult,
     Status,
     StepResult,
     add_counts,
-    counted,
     failed,
     gravest_failure,
 )

@@ -76,7 +76,3 @@ def gravest_failure(outcomes: Iterable[Outcome]) -> Failure | None:
 def add_counts(counts: Iterable[Counts]) -> Counts:
     parts = list(counts)
     return Counts(**{key: sum(getattr(part, key) for part in parts) for key in Counts.model_fields})
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

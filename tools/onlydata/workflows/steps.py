@@ -9,11 +9,12 @@ from onlydata.discovery.run_log import read_log
 from onlydata.hygiene.audit import audit_and_fix
 from onlydata.hygiene.suite import run_hygiene
 from onlydata.matching.dedup import dedup
+from onlydata.plurals import counted
 from onlydata.store.database import Connection
 from onlydata.workflows.brief import NEEDS_ONLINE
 from onlydata.workflows.recheck import recheck
 from onlydata.workflows.sources import import_sources
-from onlydata.workflows.step_results import Morning, StepResult, counted
+from onlydata.workflows.step_results import Morning, StepResult
 
 Step = Callable[[Morning], StepResult]
 # Those that an agent may ask for. `discover` is its own work.

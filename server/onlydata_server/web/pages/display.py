@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from markupsafe import Markup
 
-from onlydata_server.cli.wording import counted
+from onlydata.plurals import counted
 from onlydata_server.web.rendering import templates
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\\x00-\x1f][^\s\x00-\x1f]*", re.IGNORECASE)

@@ -12,7 +12,7 @@ from onlydata.graph.ids import entity_id, public_id
 from onlydata.graph.records import add_records
 from onlydata.graph.refold import refold
 from onlydata.graph.reviews import StoredReview, record_answer
-from onlydata.ingest.importing import add_checked_records
+from onlydata.ingest.additions import add_checked_records
 from onlydata.store.database import Connection
 from onlydata.workflows.edits import hand_made
 from onlydata.workflows.review_kinds.shapes import Decision, Option, Review
