@@ -14,10 +14,11 @@ from onlydata.discovery.stale import mark_verified
 from onlydata.discovery.visits import Fault
 from onlydata.discovery.waiting import earlier_reviews, review_of, settle
 from onlydata.graph.entities import ShortEntity
+from onlydata.graph.erased import Erased
 from onlydata.graph.ids import ENTITY_PREFIXES, Kind, public_id, require_id
 from onlydata.graph.reviews import StoredReview, open_reviews
 from onlydata.graph.runs import Actor, end_run, lock_graph
-from onlydata.ingest.importing import add_entities, add_to_run_counts
+from onlydata.ingest.additions import add_entities, add_to_run_counts
 from onlydata.ingest.results import AddResult, Counts, RecordResult
 from onlydata.store.database import Connection, Database
 from onlydata.store.settings import Settings
@@ -106,6 +107,7 @@ class Admission:
 
     def _admit(self, conn: Connection) -> int:
         earlier = self._recall_rejections(conn)  # A person may have answered during the check.
+        self._forget_erased(Erased(conn))
         left = allowance(conn, self.definition, self.run_id)
         run_id, entered, additions = self._enter(conn, left)
         unchecked = [candidate for candidate in self._undecided() if candidate.fault]
@@ -121,6 +123,15 @@ class Admission:
             mark_verified(conn, self.dataset, dict.fromkeys(entities, "evidence"))
         self._account(conn, run_id, entered)
         return run_id
+
+    def _forget_erased(self, erased: Erased) -> None:
+        """A page may still name them. A namesake, or a company named after them, keeps its own."""
+        for each in self.candidates:
+            if erased.redact(each.name) == each.name:
+                each.record = erased.redact(each.record)
+                each.evidence = erased.redact(each.evidence)
+                if each.fault:
+                    each.fault = replace(each.fault, reason=erased.redact(each.fault.reason))
 
     def _enter(self, conn: Connection, left: Allowance) -> tuple[int, list[Candidate], int]:
         """Add what has passed. Returns the run, those candidates, and how many members are new."""

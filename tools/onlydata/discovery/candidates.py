@@ -93,8 +93,12 @@ class Candidate:
 
     def meant(self, attribute: str) -> str:
         """A person's attribute, which a field of the dataset may stand for."""
-        names = [attribute, *(name for name, rule in self.rules.items() if rule.means == attribute)]
-        return next(filter(None, map(self.text, names)), "")
+        return next(filter(None, map(self.text, self.names_of(attribute))), "")
+
+    def names_of(self, attribute: str) -> list[str]:
+        """The keys of the record that give this shared attribute."""
+        meaning = [name for name, rule in self.rules.items() if rule.means == attribute]
+        return meaning if attribute in self.rules else [attribute, *meaning]
 
     def doubt(self, fault: Fault | None) -> None:
         """Keep the first fault, unless a later one is certain and it is not."""

@@ -9,7 +9,9 @@ from urllib.parse import unquote_plus, urlsplit
 from onlydata.discovery.candidates import Candidate
 from onlydata.discovery.contacts import ContactsIn
 from onlydata.discovery.field_rules import Proof, drop_unsupported
-from onlydata.discovery.own_site import naming_fault, speaks_for, visit_site
+from onlydata.discovery.own_site import naming_fault, visit_site
+from onlydata.discovery.page_facts import PageFacts
+from onlydata.discovery.plain_fields import drop_unseen
 from onlydata.discovery.visits import OFFLINE, Fault, Visit, Visits
 from onlydata.discovery.wording import Text, squeezed
 from onlydata.identity.contacts import REMOVED, without_contacts
@@ -59,8 +61,15 @@ def _check(visits: Visits, candidate: Candidate) -> None:
     proofs = _proofs(candidate, home, pages)
     if not proofs:
         candidate.doubt(Fault(f"No quoted page names {candidate.name!r}. Quote one that does."))
-    if not candidate.is_rejected:
-        drop_unsupported(candidate, proofs)
+    if candidate.is_rejected:
+        return
+    facts = None
+    if not candidate.fault:  # Otherwise a page that could not be read may give them.
+        own = [home] if home and not home.fault and candidate.site else []
+        facts = PageFacts([*own, *(proof.visit for proof in proofs if proof.visit not in own)])
+        drop_unseen(candidate, facts, visits)
+    # Without the employer that was claimed, fewer pages are first-party.
+    drop_unsupported(candidate, _proofs(candidate, home, pages), facts)
 
 
 def _visit_home(visits: Visits, candidate: Candidate) -> Visit | None:
@@ -112,16 +121,10 @@ def _proofs(candidate: Candidate, home: Visit | None, pages: list[Visit]) -> lis
         is_own = page.domain in own
         is_unread = page.fault is not None or page.is_shell
         if is_unread or page.text.names(candidate.name) or (is_own and candidate.kind == "company"):
-            is_first_party = is_own or _is_employers(candidate, page, is_unread)
+            is_employers = page.domain is not None and page.domain == candidate.employer_domain
+            is_first_party = is_own or is_employers
             proofs.append(Proof(cited["url"], cited["quote"], page, is_first_party))
     return proofs
-
-
-def _is_employers(candidate: Candidate, page: Visit, is_unread: bool) -> bool:
-    if page.domain is None or page.domain != candidate.employer_domain:
-        return False
-    company = candidate.meant("company")
-    return is_unread or not company or speaks_for(page, company)
 
 
 def _stamp(page: Visit, url: str) -> dict[str, Any]:

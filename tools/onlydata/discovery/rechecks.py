@@ -11,8 +11,10 @@ from onlydata.discovery.gate import THREADS, quote_fault
 from onlydata.discovery.own_site import Hosts, naming_fault, visit_site
 from onlydata.discovery.stale import Member
 from onlydata.discovery.visits import Fault, Visits
+from onlydata.discovery.wording import squeezed
 from onlydata.graph.clusters import load_clusters
 from onlydata.graph.records import Record
+from onlydata.identity.contacts import REMOVED
 from onlydata.identity.sites import parse_site
 from onlydata.outside.web import Fetcher
 from onlydata.store.database import Connection
@@ -32,7 +34,8 @@ class Recheck:
     @property
     def quotes(self) -> list[dict[str, Any]]:
         """A quote that a person accepted unseen was never known to be there."""
-        evidence = self.cited.evidence or [] if self.cited else []
+        cited = self.cited.evidence or [] if self.cited else []
+        evidence = [each for each in cited if REMOVED not in each["url"]]
         return [each for each in evidence if "page_hash" in each or "accepted_in" not in each]
 
     @property
@@ -60,7 +63,13 @@ def run_rechecks(
 
 
 def _recheck(visits: Visits, hosts: Hosts, recheck: Recheck) -> Recheck:
-    faults = [quote_fault(visits.to(q["url"]), q["url"], q["quote"]) for q in recheck.quotes]
+    faults = [
+        quote_fault(visits.to(each["url"]), each["url"], part)
+        for each in recheck.quotes
+        # A contact or an erased name was taken out of it, and the page still has that.
+        for part in each["quote"].split(REMOVED)
+        if squeezed(part)
+    ]
     if site := parse_site(recheck.member.website or ""):
         home = visit_site(visits, site, recheck.member.name, hosts)
         fault = home.fault

@@ -8,6 +8,7 @@ from typing import Any
 from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
+from onlydata.graph.erased import Erased
 from onlydata.store.database import Connection
 
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
@@ -30,7 +31,7 @@ def log_all(conn: Connection, run_id: int, events: Sequence[Mapping[str, Any]]) 
         """INSERT INTO od_run_log (run_id, event)
            SELECT %s, event FROM jsonb_array_elements(%s) WITH ORDINALITY AS each (event, place)
            ORDER BY place""",
-        [run_id, Jsonb(_storable(list(events)))],
+        [run_id, Jsonb(Erased(conn).redact(_storable(list(events))))],
     )
 
 

@@ -18,7 +18,7 @@ from onlydata.outside.failures import FetchError
 
 PARSE_CPU_SECONDS = 5.0
 _UNSEEN = word_set("script style template noscript title iframe object datalist desc")
-_BLOCKS = word_set(
+BLOCKS = word_set(
     """address article aside blockquote br button caption dd details div dl dt fieldset figcaption
     figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section
     summary table td th tr ul"""
@@ -94,7 +94,7 @@ def read_page(page: Page) -> Document:
     meta: dict[str, str] = {}
     for tag in (tag for tag in tags if tag.name == "meta"):
         key = tag.get("name") or tag.get("property") or tag.get("http-equiv")
-        if content := _tidy(str(tag.get("content", ""))):
+        if content := tidy(str(tag.get("content", ""))):
             meta.setdefault(str(key).lower(), content)
     bases = (_href(tag, page.url) for tag in tags if tag.name == "base")
     base = next(filter(None, bases), page.url)
@@ -102,11 +102,11 @@ def read_page(page: Page) -> Document:
     refresh = _REFRESH.match(meta.get("refresh", ""))
     return Document(
         text=text_of(soup),
-        title=next((_tidy(tag.get_text()) for tag in titles), ""),
+        title=next((tidy(tag.get_text()) for tag in titles), ""),
         description=meta.get("description") or meta.get("og:description", ""),
         site_name=meta.get("og:site_name", ""),
         links=[
-            Link(url, _tidy(text_of(tag, stop_at="a")))
+            Link(url, tidy(text_of(tag, stop_at="a")))
             for tag in tags
             if tag.name == "a" and (url := _href(tag, base))
         ],
@@ -125,9 +125,9 @@ def text_of(root: Tag, *, stop_at: str = "") -> str:
         if node is None:
             pieces.append("\n")
         elif isinstance(node, Tag):
-            if node.name == stop_at or _is_hidden(node):
+            if node.name == stop_at or is_hidden(node):
                 continue
-            if node.name in _BLOCKS:
+            if node.name in BLOCKS:
                 pieces.append("\n")
                 pending.append(None)
             pending.extend(reversed(node.contents))
@@ -136,19 +136,19 @@ def text_of(root: Tag, *, stop_at: str = "") -> str:
     return _tidy_lines("".join(pieces))
 
 
-def _is_hidden(tag: Tag) -> bool:
+def is_hidden(tag: Tag) -> bool:
     if tag.name in ("html", "body"):
         return False  # Many sites hide these until a script has run.
     style = str(tag.get("style", ""))
     return tag.name in _UNSEEN or tag.has_attr("hidden") or bool(_HIDING_STYLE.search(style))
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     return _SPACE.sub(" ", visible_text(text)).strip()
 
 
 def _tidy_lines(text: str) -> str:
-    return "\n".join(filter(None, map(_tidy, text.split("\n"))))
+    return "\n".join(filter(None, map(tidy, text.split("\n"))))
 
 
 def _href(tag: Tag, base: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Reading who works at a company from its own pages."""
