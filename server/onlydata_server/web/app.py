@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from onlydata.store.public_view import build_public_views
 from onlydata_server.operations.operation import Context
-from onlydata_server.web import api, pages, signin
+from onlydata_server.web import api, claims, pages, signin
 from onlydata_server.web.errors import error_response
 from onlydata_server.web.guard import Guard
 from onlydata_server.web.limits import RateLimit
@@ -37,6 +37,7 @@ def build_app(server: Context, *, host: str, requests_a_minute: int) -> FastAPI:
     app.add_route("/mcp", RemoteMcp(server), ["POST"])  # type: ignore[arg-type]
     app.include_router(api.router)
     app.include_router(signin.router)
+    app.include_router(claims.router)
     for found in iter_modules(pages.__path__):
         if router := getattr(import_module(f"{pages.__name__}.{found.name}"), "router", None):
             app.include_router(router)

@@ -11,8 +11,10 @@ from onlydata.enrich.inputs import PAGE
 from onlydata.enrich.model import HomePage, Model, Result
 from onlydata.enrich.prompting import prompt_for
 from onlydata.enrich.tasks import Answered, Task
+from onlydata.graph.erased import Erased, redacted
 from onlydata.graph.records import Rank, Record, add_records
 from onlydata.graph.refold import refold
+from onlydata.identity.contacts import without_contacts
 from onlydata.store.database import Connection
 
 
@@ -85,8 +87,10 @@ def _write_records(
 
 
 def _keep_pages(conn: Connection, run_id: int, pages: Mapping[int, HomePage]) -> None:
+    erased = Erased(conn)
     rows = [
-        asdict(page) | {"entity_id": id_}
+        erased.redact(redacted(asdict(page), without_contacts))
+        | {"entity_id": id_, "url": page.url}
         for id_, page in pages.items()
         if page != HomePage(page.url)
     ]

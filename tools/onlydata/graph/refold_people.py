@@ -13,6 +13,7 @@ from onlydata.graph.memberships import (
     write_memberships,
 )
 from onlydata.graph.namesakes import ask_about_namesakes, refresh_namesake_reviews
+from onlydata.graph.owners import settle_owners
 from onlydata.graph.persons import PEOPLE, Person, fold_person, settle_linkedin
 from onlydata.graph.slugs import assign_slugs, keep_old_slugs
 from onlydata.graph.team_links import (
@@ -29,6 +30,7 @@ from onlydata.store.database import Connection
 
 def refold_people(conn: Connection, run_id: int, clusters: Sequence[Cluster]) -> set[int]:
     """Fold these clusters of people and store what differs. Returns the people who changed."""
+    clusters = settle_owners(conn, run_id, clusters)
     members = [member for cluster in clusters for member in cluster.members]
     drafts = DraftsOf(conn, PEOPLE)
     drafts.pull("id = ANY(%(ids)b::bigint[])", {"ids": members})

@@ -185,13 +185,15 @@ def _active(targets: set[_Target]) -> list[int]:
 
 def _removal(conn: Connection, ref: str, ids: list[int]) -> str:
     row = conn.execute(
-        "SELECT run_id FROM od_changes WHERE entity_id = ANY(%s) AND action = 'removed'"
-        " ORDER BY id DESC LIMIT 1",
+        """SELECT run_id, (SELECT kind FROM od_runs WHERE id = run_id) FROM od_changes
+           WHERE entity_id = ANY(%s) AND action = 'removed' ORDER BY id DESC LIMIT 1""",
         [ids],
     ).fetchone()
     if row is None:
         return f"{ref!r} was removed from the graph. Use list_changes to find the run that did it."
     run = public_id("run", row[0])
+    if row[1] == "erase":
+        return f"{ref!r} was erased by {run}, which cannot be undone."
     return f"{ref!r} was removed from the graph by {run}. Undo that run to bring it back."
 
 

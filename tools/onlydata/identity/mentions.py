@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 from onlydata.identity.name_vocabulary import formal_names
 from onlydata.identity.names import name_words
@@ -44,7 +45,7 @@ def find_mentions(text: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple
     """Where in the text a wanted spelling stands. The spans do not overlap."""
     found = list(_WORD.finditer(text))
     words = [_plain(word[0]) for word in found]
-    gaps = [text[one.end() : two.start()] for one, two in zip(found, found[1:], strict=False)]
+    gaps = [text[one.end() : two.start()] for one, two in pairwise(found)]
     start = 0
     while start < len(words):
         last = start

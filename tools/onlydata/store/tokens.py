@@ -47,7 +47,7 @@ def create_token(conn: Connection, name: str, role: Role) -> NewToken:
     made = conn.cursor(row_factory=class_row(Token)).execute(
         f"""INSERT INTO od_tokens (name, role, digest) VALUES (%s, %s, %s)
             ON CONFLICT DO NOTHING RETURNING {_SHOWN}""",
-        [name, role, _digest(secret)],
+        [name, role, secret_digest(secret)],
     )
     if (token := made.fetchone()) is None:
         raise InputError(f"There is a token named {name!r}. Revoke it, or choose another name.")
@@ -65,7 +65,7 @@ def revoke_token(conn: Connection, name: str) -> Token:
         f"""UPDATE od_tokens SET revoked_at = now()
             WHERE (lower(name) = lower(%s) OR digest = %s) AND revoked_at IS NULL
             RETURNING {_SHOWN}""",
-        [_clean_name(name), _digest(name)],
+        [_clean_name(name), secret_digest(name)],
     )
     if (token := revoked.fetchone()) is None:
         raise NotFoundError("No live token has that name. See `onlydata token list`.")
@@ -84,7 +84,7 @@ def open_session(conn: Connection, holder: Holder, *, is_link: bool = False) -> 
     conn.execute(
         """INSERT INTO od_sessions (digest, is_link, name, role, token_id, expires_at)
            VALUES (%s, %s, %s, %s, %s, now() + %s)""",
-        [_digest(secret), is_link, *holder, LINK_LIFE if is_link else SESSION_LIFE],
+        [secret_digest(secret), is_link, *holder, LINK_LIFE if is_link else SESSION_LIFE],
     )
     return secret
 
@@ -103,15 +103,15 @@ def spend_link(conn: Connection, secret: str) -> Holder | None:
 
 
 def close_session(conn: Connection, secret: str) -> None:
-    conn.execute("DELETE FROM od_sessions WHERE digest = %s", [_digest(secret)])
+    conn.execute("DELETE FROM od_sessions WHERE digest = %s", [secret_digest(secret)])
 
 
 def _holder(conn: Connection, query: str, secret: str) -> Holder | None:
-    row = conn.execute(query, [_digest(secret)]).fetchone()
+    row = conn.execute(query, [secret_digest(secret)]).fetchone()
     return Holder(*row) if row else None
 
 
-def _digest(secret: str) -> bytes:
+def secret_digest(secret: str) -> bytes:
     # A secret is 256 random bits, so it needs neither salt nor a slow hash.
     return hashlib.sha256(secret.strip().encode(errors="replace")).digest()
 

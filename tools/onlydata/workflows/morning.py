@@ -9,6 +9,7 @@ from typing import get_args
 
 from onlydata.datasets.registry import get_definition, resolve_dataset
 from onlydata.errors import InputError, NotFoundError, ServiceError
+from onlydata.graph.erased import Erased
 from onlydata.graph.ids import require_id
 from onlydata.graph.runs import Actor, begin_run, end_run, hold_lease, renew_lease
 from onlydata.store.database import Connection, Database
@@ -127,7 +128,8 @@ def abandon(conn: Connection, run_id: int, cause: str) -> None:
 
 def keep_notes(conn: Connection, run_id: int, notes: str | None) -> None:
     kept = (notes or "").replace("\0", "").strip()[:MAX_NOTES_LENGTH]
-    conn.execute("UPDATE od_runs SET note = %s WHERE id = %s", (kept or None, run_id))
+    note = Erased(conn).redact(kept)
+    conn.execute("UPDATE od_runs SET note = %s WHERE id = %s", (note or None, run_id))
 
 
 def _remaining_steps(morning: Morning, extras: Extras) -> MorningResult:

@@ -112,6 +112,8 @@ def _claim_run(conn: Connection, undo_id: int, run_id: int) -> str:
     if row is None:
         raise NotFoundError(f"There is no run_{run_id}. list_runs shows the runs.")
     kind, dataset, undone_by, is_live = row
+    if kind == "erase":
+        raise InputError(f"run_{run_id} erased a person, and nothing is left to bring back.")
     if undone_by:
         raise InputError(f"run_{run_id} was already undone by run_{undone_by}.")
     if is_live:

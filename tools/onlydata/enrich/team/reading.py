@@ -10,7 +10,8 @@ from onlydata.enrich.team.lines import Line, read_lines
 from onlydata.enrich.team.staff import Member, member
 from onlydata.enrich.team.wording import as_name, has_role
 from onlydata.identity.contacts import without_contacts
-from onlydata.outside.pages import Link, Page, parse_html, read_page
+from onlydata.outside.answers import Page
+from onlydata.outside.pages import Link, parse_html, read_page
 
 _UNREAD_CHARACTERS = 4000
 _MOST_LINES = 5000

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from onlydata.graph.erased import REFUSAL, Erased
 from onlydata.graph.ids import id_number, public_id
 from onlydata.graph.namesakes import open_questions
 from onlydata.graph.team_links import Employers, statements
 from onlydata.ingest.intake import Intake, Progress
+from onlydata.ingest.people.matcher import UNDER_ANOTHER_NAME
 from onlydata.ingest.rows import Row
 from onlydata.store.database import Connection, Database
 
@@ -17,6 +19,9 @@ def take_people(
     with db.transaction() as conn:
         screen(conn, rows)
     intake.take(db, rows, progress)
+    for row in rows:
+        if row.reason == UNDER_ANOTHER_NAME:
+            row.warn(f"if it is not {public_id('pe', row.entity or 0)}, undo that merge")
     changed = [row for row in rows if row.records and "unchanged" not in row.reason]
     with db.transaction() as conn:
         _note_questions(conn, intake.run_id, changed)
@@ -26,7 +31,11 @@ def screen(conn: Connection, rows: Sequence[Row]) -> None:
     """Every person passes here before being stored, staged or matched. A rejected row is out."""
     readable = [row for row in rows if row.records]
     employers = Employers(conn, statements(row.records[0] for row in readable))
+    erased = Erased(conn)
     for row in readable:
+        if erased.includes(row.records[0], employers):
+            row.reject(REFUSAL)
+            continue
         fields = row.records[0].fields
         for link in statements(row.records[:1]):
             company = employers.of(link)

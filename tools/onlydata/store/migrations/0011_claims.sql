@@ -14,7 +14,7 @@ CREATE TABLE od_claims (
     email        text NOT NULL,
     note         text,
     -- The profile that it owns now: see graph/owners.py.
-    owned_id     bigint UNIQUE DEFERRABLE REFERENCES od_profiles,
+    owned_id     bigint UNIQUE DEFERRABLE INITIALLY DEFERRED REFERENCES od_profiles,
     -- These three are cleared when it stops owning one, so that no undo can opt anybody in.
     told_at      timestamptz,
     signed_in_at timestamptz,
