@@ -19,7 +19,7 @@ def addresses(resolver, host):
 def test_records_come_as_plain_text(name_server, resolver):
     name_server.add("acme.example", MX=["10 MX.Acme.Example.", "0 ."], NS="ns.host.example.")
     assert sorted(resolver.query("acme.example", "MX")) == ["0 .", "10 mx.acme.example"]
-    assert resolver.query("ACME.example.", "NS") == ["ns.host.example"]
+    assert resolver.name_servers("ACME.example.") == ["ns.host.example"]
 
 
 def test_the_strings_of_a_txt_record_are_joined_and_keep_their_case(name_server, resolver):

@@ -116,7 +116,7 @@ def _has_parking_name_servers(services: Services, address: str) -> bool:
     if domain is None or is_parking_service(domain):
         return False
     try:
-        return any(map(is_parking_service, services.resolver.query(domain, "NS")))
+        return any(map(is_parking_service, services.resolver.name_servers(domain)))
     except DnsError:
         return False  # The page can still tell, and a resolver that is down fails the fetch too.
 
