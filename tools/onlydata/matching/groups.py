@@ -94,13 +94,14 @@ def veto(a: Group, b: Group) -> str | None:
         return "different cities"
     if _differ([(x.stated_type, y.stated_type) for x, y in pairs], _same_type):
         return "different entity types"
-    if not at_one_door and _in_other_states(pairs):
+    on_one_site = any(x.site and x.site == y.site for x, y in pairs)
+    if not at_one_door and (streets or not on_one_site) and _in_other_states(pairs):
         return "different states"
     # One stray number is a second line. Two that several records each confirm are two offices.
     if (
         min(len(a.members), len(b.members)) > 1
         and _differ([(x.phone, y.phone) for x, y in pairs], same_phone)
-        and not any(x.site and x.site == y.site for x, y in pairs)
+        and not on_one_site
     ):
         return "different phones"
     if len(pairs) > 1:
