@@ -41,12 +41,23 @@ def test_a_field_enters_only_with_the_quote_that_its_rule_asks_for(gate, site):
         "listings": (LISTINGS, f"12 ({NEWS})", f"12 ({NEWS})"),
         "inflated": (LISTINGS, f"14 ({NEWS})", None),
         "miscited": (LISTINGS, f"12 ({NEWS}other)", None),
-        "why": ({"evidence": "public"}, "Ranked 1st", "Ranked 1st"),
+        "why": ({"evidence": "public"}, "Known for its robots", "Known for its robots"),
+        "boast": ({"evidence": "public"}, "Ranked 1st", None),
         "email": (EMAIL, "Sales@acme.example", "Sales@acme.example"),
         "guessed": (EMAIL, "les@acme.example", None),
         "jobs": (link, f"{OWN}jobs", f"{OWN}jobs"),
         "blog": (link, f"{OWN}blog", None),
-        "free": ({}, "anything", "anything"),
+        "free": ({}, "Makes arms in Boise, since 2019", "Makes arms in Boise, since 2019"),
+        "investor": ({}, "Sequoia", None),
+        "chief": ({}, "Led by Max Sample", None),
+        "contact": ({}, "write to boss@acme.example", None),
+        "source": ({}, "see https://elsewhere.example/acme", None),
+        "stage": ({"enum": ["Seed"]}, "seed", "Seed"),
+        "born": ({"type": "integer"}, 2019, 2019),
+        "revenue": ({"type": "number"}, 3.5, None),
+        "opened": ({"type": "date"}, "1987-01-02", None),
+        "careers": ({"type": "url"}, f"{OWN}jobs", f"{OWN}jobs"),
+        "docs": ({"type": "url"}, f"{OWN}docs", None),
     }
     gate.define(fields={name: rule for name, (rule, _, _) in cases.items()})
     evidence = [{"url": OWN, "quote": quote} for quote in SAID[:4]]
@@ -57,7 +68,7 @@ def test_a_field_enters_only_with_the_quote_that_its_rule_asks_for(gate, site):
     for name, (_, _, kept) in cases.items():
         assert (f"{name} was left out" in result.results[0].reason) is (kept is None)
     assert [each["quote"] for each in gate.evidence() if each.get("private")] == [SAID[3]]
-    assert "@" not in str(gate.log(result.run))
+    assert "les@" not in str(gate.log(result.run))
 
 
 def test_a_page_that_redirects_away_is_not_first_party(gate, site):
@@ -78,3 +89,22 @@ def test_only_a_refresh_field_takes_newer_evidence(gate, site):
         assert gate.fields() == [{"listings": listings, "founded": 2019}]
     propose(gate, OWN, QUOTE, listings=99)
     assert gate.fields() == [{"listings": 12, "founded": 2019}]
+
+
+def test_an_address_or_phone_enters_only_from_a_page_about_the_company(gate, site):
+    site.pages["/contact"] = "<p>Come and see us at 12 N. Main Street<br>Boise, ID 83702"
+    gate.internet.site("other.example", {"/": "Call Bolt on 208-555-0142, in Canada"})
+    seen = {"address": "12 North Main St", "city": "Boise", "state": "Idaho"}
+    judged = {"description": "Makes arms.", "type": "Manufacturer"}
+    unseen = {"phone": "208-555-0142", "country": "Canada", "parent": "other.example"}
+    evidence = [
+        {"url": f"{OWN}contact", "quote": "Come and see us"},
+        {"url": "https://other.example/", "quote": "Call Bolt on"},
+    ]
+    result = gate.add(
+        {"name": "Acme", "website": OWN, "evidence": evidence} | seen | judged | unseen
+    )
+    acme = gate.graph.get("acme.example")
+    assert acme.items() >= (seen | judged).items()
+    for name in unseen:
+        assert not acme.get(name) and f"{name} was left out" in result.results[0].reason

@@ -177,7 +177,7 @@ def test_an_agent_overwrites_nothing_and_chooses_no_match(gate):
     known = {"name": "Acme", "website": "acme.example", "city": "Boise"}
     gate.graph.load(known, "Bolt, bolt.example", dataset="robots")
     changes = {"city": "Reno", "state": "ID", "parent": "bolt.example", "entity_type": "product"}
-    assert gate.add(gate.company("Acme", **changes)).matched == 1
+    assert gate.add(gate.company("Acme", "<p>Reno, Idaho", **changes)).matched == 1
     acme = gate.graph.get("acme.example")
     assert (acme["city"], acme["state"], acme["entity_type"]) == ("Boise", "ID", "company")
     assert "parent" not in acme

@@ -4,7 +4,7 @@ from onlydata.workflows.recheck import recheck
 
 TEAM, NEWS = "https://team.example/jo", "https://news.example/"
 CONTACT = "Reach Jo at jo@team.example or (208) 555-0142, or boss@team.example"
-PAGE = f'<h1>Jo Example</h1><p>Agent at Team<p>{CONTACT}<a href="https://github.com/jo-ex">Code</a>'
+PAGE = f'<h1>Jo Example</h1><p>Agent at Team, licence 208-555-0199<p>{CONTACT}<a href="https://github.com/jo-ex">Code</a>'
 FIELDS = {
     "email": {"kind": "person", "type": "email", "evidence": "first_party", "private": True},
     "licence": {"kind": "person", "pattern": "[0-9-]+"},
@@ -62,6 +62,29 @@ def test_first_party_is_their_own_or_their_companys_site(gate, record, is_kept):
     assert "boss@" not in everything and "555-0142" not in everything
 
 
+def test_a_title_and_an_employer_need_a_page(gate):
+    said = "Max Sample, Ada Testwell, Bo Trial and Cy Mock are Co-Founders at Acme, and one is CEO"
+    gate.internet.site("news.example", default=f"<title>News</title><h1>Today</h1><p>{said}")
+    gate.internet.site("acme.example", default="<title>Acme</title>")
+    claims = {
+        "Max Sample": ("Chief Executive Officer", "Acme", "acme.example"),
+        "Ada Testwell": ("CEO", "Acme", "news.example"),
+        "Bo Trial": ("CEO", "Globex", "globex.example"),
+        "Cy Mock": ("Head of Sales", "Acme", "acme.example"),
+    }
+    records = [
+        jo(NEWS, said, name=name, title=title, company=company, company_domain=domain)
+        for name, (title, company, domain) in claims.items()
+    ]
+    outcome, reason = gate.verdicts(*records, kind="person")[-1]
+    assert (outcome, "title was left out" in reason) == ("rejected", True)
+    assert gate.graph.sql("SELECT name, company, company_domain FROM od_people ORDER BY name") == [
+        ("Ada Testwell", "Acme", None),
+        ("Bo Trial", None, None),
+        ("Max Sample", "Acme", "acme.example"),
+    ]
+
+
 def test_contacts_reach_no_log_and_a_review_only_in_a_private_field(gate):
     more = {"phone": 2085550142, "notes": "secret", "description": "Call 208-555-0142"}
     record = jo(office="team.example", email="jo@team.example", licence="208-555-0199", **more)
@@ -96,6 +119,6 @@ def test_a_removed_contact_in_a_quote_vouches_for_no_other(gate):
 def test_a_rejection_is_of_one_person_at_one_company(gate):
     gate.add(jo(office="team.example"), kind="person", online=False)
     gate.graph.decide(gate.graph.reviews()[0], "reject")
-    records = [jo(office="team.example"), jo(), jo(office="other.example")]
+    records = [jo(office="team.example"), jo(), jo(NEWS, office="news.example")]
     outcomes = [outcome for outcome, _ in gate.verdicts(*records, kind="person")]
     assert outcomes == ["rejected", "rejected", "created"]

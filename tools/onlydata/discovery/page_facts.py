@@ -56,10 +56,10 @@ class PageFacts:
         """`N. Main Street` is `North Main St`, and `Idaho` is `ID`."""
         place = _DOTTED.sub("", place).strip(" .")
         key = place_key(place) or ""
-        same = next((names for names in _COUNTRIES if key in map(place_key, names)), (place,))
-        if state := state_words(key):
-            same = (key, " ".join(state))
-        return any(map(self._has_spelling, same))
+        if state := " ".join(word for word in state_words(key) if word != key):
+            return self._has_code(key) or f" {state} " in self._words
+        country = next((names for names in _COUNTRIES if key in map(place_key, names)), [place])
+        return any(map(self._has_spelling, country))
 
     def has_words(self, text: str) -> bool:
         """In any order, and `CEO` for `Chief Executive Officer` or the other way round."""
@@ -81,15 +81,21 @@ class PageFacts:
 
     def _has_spelling(self, place: str) -> bool:
         if len(place) == 2 and place.isascii() and place.isalpha():
-            # OR, IN and US are also words, so a code counts only where an address has it.
-            code = place.upper()
-            pattern = rf", ?{code}\b|\b{code},? \d{{4}}|^{code}$"
-            return bool(re.search(pattern, _DOTTED.sub("", self.text.plain), re.M))
+            return self._has_code(place)
         return _address_words(place) in self._addresses or self._has_unspaced(place)
+
+    def _has_code(self, code: str) -> bool:
+        """OR, IN and US are also words, so a code counts only where an address has it."""
+        pattern = r", ?{0}\b|\b{0},? \d{{4}}|^{0}$".format(code.upper())
+        return bool(re.search(pattern, _DOTTED.sub("", self.text.plain), re.M))
 
     def _has_unspaced(self, text: str) -> bool:
         """Scripts such as Japanese do not part their words."""
         return not text.isascii() and self.text.holds(text)
+
+    @cached_property
+    def _words(self) -> str:
+        return f" {' '.join(name_words(self.text.plain))} "
 
     @cached_property
     def _addresses(self) -> str:
