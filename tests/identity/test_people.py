@@ -80,14 +80,17 @@ def test_github_users(typed, user):
         *("jo.o'q+x@mail.acme.example", "mailto:jo@acme.example", "jo [at] acme [dot] example"),
         *("(208) 555-0100", "208.555.0100", "1-208-555-0100", "2085550100", "555-0100"),
         *("+44 20 7946 0958", "020 7946 0958", "tel:+12085550100"),
+        *("0049 30 12345678", "https://wa.me/12085550100", "https://a.example/?tel=2085550100"),
     ],
 )
 def test_contacts_are_removed(contact):
-    assert without_contacts(f"Ask {contact}, please") == "Ask [removed], please"
+    assert without_contacts(f"Ask {contact} please") == "Ask [removed] please"
+    assert without_contacts(f"{contact}, mobile: 98765 43210").endswith("mobile: [removed]")
 
 
 def test_other_numbers_and_kept_contacts_stay():
     text = "CTO @ Acme 2015-2020, from 2021-03-04, $1,200,000, https://a.example/2085550100"
+    text += " 501-1000 staff, head of mobile 2015-2020"
     assert without_contacts(text) == text
     both = "Jo@acme.example or al@acme.example"
     assert without_contacts(both, {"jo@acme.example"}) == "Jo@acme.example or [removed]"

@@ -133,3 +133,10 @@ def test_an_agents_find_keeps_only_what_its_pages_prove(graph, people, load, int
     assert person["dataset_fields"][BOISE].keys() == find.keys() - {"name", "evidence"}
     assert people.links(person["id"], "source") == {"Depot Realty": ("discovery",)}
     assert people.tables_holding("lena@") == {"od_source_records", "od_custom_rows"}
+
+
+def test_namesakes_in_two_teams_of_one_franchise_are_asked_about(load):
+    teams = ["Foothill Team (Compass)", "Greenbelt Group (Compass)"]
+    result = load([agent(DANA, "Agent", team, "compass.com") for team in teams], "a.csv")
+    assert (result.created, result.review) == (1, 1)
+    assert load([agent(DANA, "Broker", teams[0], "compass.com")], "b.csv").matched == 1

@@ -184,3 +184,39 @@ def test_an_export_imports_again_here_and_elsewhere(graph, other_graph, people, 
     )
     assert import_file(other_graph.db, graph.actor, path, ImportOptions()).created == 2
     assert other_graph.export(kind="person") == before[0]
+
+
+def test_what_strangers_have_in_common_does_not_merge_them(graph, people):
+    graph.load("Yahoo, yahoo.com")
+    rows = [people.row(name, github="github.com/acme") for name in (DANA, "Dana Vexley")]
+    rows += [people.row(name, github="no") for name in (TOM, "Ada Brindle")]
+    rows += [people.row("Lena Marwick", title, company="TBD") for title in ("Potter", "Pilot")]
+    rows += [people.row("Omar Pell", title, "yahoo.com") for title in ("Potter", "Pilot")]
+    rows.append(people.row("Ivy Thorn", at="yahoo.com", company="Yahoo Inc."))
+    expected = ["created", "review", "created", "created", *["created", "review"] * 2, "created"]
+    assert outcomes(people.load(*rows)) == expected
+    assert people.found(under="yahoo.com") == ["Ivy Thorn"]
+
+
+def test_one_linkedin_url_under_two_names_is_pointed_out(people):
+    result = people.load(*(people.row(name, linkedin_url=URL) for name in (DANA, TOM, "D. Quill")))
+    [warning] = result.warnings
+    assert (result.matched, warning.row) == (2, 3) and "another name" in warning.reason
+
+
+def test_a_phone_number_survives_neither_as_an_id_nor_in_a_link(graph, people):
+    graph.define("crew", kinds=["person"], fields={"page": {"type": "url"}})
+    chat = "https://wa.me/12085550142"
+    row = people.row(
+        DANA, id="(208) 555-0142", description=f"Chat: {chat}", website=chat, page=chat
+    )
+    assert people.load(row, people.row(TOM, id="1234567890"), dataset="crew").created == 2
+    assert not people.tables_holding("5550142") and not people.tables_holding("555-0142")
+    assert [person["source_ids"] for person in people.all()] == [[], ["1234567890"]]
+
+
+def test_people_are_not_taken_for_companies_in_silence(graph):
+    contact = {"name": DANA, "Job Title": "CTO", "Phone": "208-555-0142"}
+    assert graph.load(contact).dropped == ["Phone"]
+    result = graph.load(contact | {"Company": "Acme"}, file="accounts.csv")
+    assert graph.names() == ["Acme"] and "kind person" in result.notes[0]

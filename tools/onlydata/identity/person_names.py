@@ -95,6 +95,17 @@ def compare_names(left: PersonName, right: PersonName) -> Verdict:
     return "review" if is_alike and _fits_into(shorter, longer) else "different"
 
 
+def abridges(left: PersonName, right: PersonName) -> bool:
+    """Whether one could be short for the other, as `D. Quill` for `Dana Quillfeather`."""
+    if left.generation and right.generation and left.generation != right.generation:
+        return False
+    shorter, longer = sorted((left.words, right.words), key=len)
+    return left.key == right.key or all(
+        any(_may_be(word, o) or o.startswith(word) or word.startswith(o) for o in longer)
+        for word in shorter
+    )
+
+
 def _name_tokens(text: str) -> tuple[list[str], str | None]:
     parts = [part.split() for part in text.split(",") if part.strip()]
     generation = None

@@ -68,6 +68,7 @@ _FREE_MAIL = """
     charter.net earthlink.net btinternet.com bigpond.com
 """
 
+FREE_MAIL_DOMAINS = word_set(_FREE_MAIL)
 PLATFORM_DOMAINS = word_set(
     _CODE_AND_RESEARCH
     + _SOCIAL
@@ -80,7 +81,8 @@ PLATFORM_DOMAINS = word_set(
 )
 
 # Labels that are a platform under .com and under every country's ending.
-PLATFORMS_IN_MANY_COUNTRIES = word_set("""
-    google amazon ebay yahoo hotmail outlook live gmx yandex yelp tripadvisor pinterest glassdoor
-    yellowpages eventbrite airbnb opentable groupon blogspot webnode
+FREE_MAIL_IN_MANY_COUNTRIES = word_set("yahoo hotmail outlook live gmx yandex")
+PLATFORMS_IN_MANY_COUNTRIES = FREE_MAIL_IN_MANY_COUNTRIES | word_set("""
+    google amazon ebay yelp tripadvisor pinterest glassdoor yellowpages eventbrite airbnb
+    opentable groupon blogspot webnode
 """)

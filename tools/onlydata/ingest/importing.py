@@ -17,7 +17,7 @@ from onlydata.ingest.columns import PERSON_HEADINGS, is_connections, is_export, 
 from onlydata.ingest.departures import check_can_sync, departed_rows, retire_rows
 from onlydata.ingest.exported_rows import ExportReader
 from onlydata.ingest.intake import Progress
-from onlydata.ingest.kinds import kind_of_rows
+from onlydata.ingest.kinds import kind_notes, kind_of_rows
 from onlydata.ingest.people.exported_rows import PersonExportReader
 from onlydata.ingest.people.staging import LINKEDIN_SOURCE, stage
 from onlydata.ingest.results import (
@@ -118,7 +118,7 @@ def import_file(
         left_source=len(departed),
         left_samples=[label for label, _ in departed[:_SHOWN]],
         retired=len(departed) if options.sync else 0,
-        notes=list(table.notes),
+        notes=[*table.notes, *kind_notes(table, options.kind, kind)],
         problems=_first([row for row in rows if row.outcome == "rejected"]),
         warnings=_first([row for row in rows if row.warning and row.outcome != "rejected"]),
     )

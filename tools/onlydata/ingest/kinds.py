@@ -8,7 +8,13 @@ from onlydata.datasets.registry import ensure_dataset
 from onlydata.datasets.versions import add_version
 from onlydata.errors import InputError
 from onlydata.graph.ids import Kind
-from onlydata.ingest.columns import column_key, is_connections, is_export
+from onlydata.ingest.columns import (
+    IDENTIFYING_FIELDS,
+    column_key,
+    is_connections,
+    is_export,
+    usual_field,
+)
 from onlydata.ingest.tables import Table
 from onlydata.store.database import Connection
 
@@ -25,11 +31,19 @@ def kind_of_rows(table: Table, asked: Kind | None, definition: Definition | None
         return asked
     if is_export(table.columns):
         return "person" if table.rows and table.rows[0].cells.get("kind") == "person" else "company"
+    if _has_people(table.columns) and not _has_companies(table.columns):
+        return "person"
     if definition is None or "person" not in definition.kinds:
         return "company"
     if "company" not in definition.kinds or _names_people(table.columns, definition):
         return "person"
     return "company"
+
+
+def kind_notes(table: Table, asked: Kind | None, kind: Kind) -> list[str]:
+    if asked is None and kind == "company" and _has_people(table.columns):
+        return ["The rows were read as companies. To import the people, give the kind person."]
+    return []
 
 
 def dataset_for(conn: Connection, run_id: int, name: str, kind: Kind) -> Definition:
@@ -54,6 +68,18 @@ def taking(definition: Definition, kind: Kind) -> Definition:
             f"{definition.kinds[0]}."
         )
     return definition
+
+
+def _has_people(columns: Sequence[str]) -> bool:
+    keys = set(map(column_key, columns))
+    return "jobtitle" in keys or {"firstname", "lastname"} <= keys
+
+
+def _has_companies(columns: Sequence[str]) -> bool:
+    """Beside a job title, `Name` is the person's, unless other columns hold that."""
+    keys = set(map(column_key, columns))
+    personal = {"title"} if "firstname" in keys else {"title", "name", "displayname"}
+    return any(usual_field(key) in IDENTIFYING_FIELDS for key in keys - personal)
 
 
 def _names_people(columns: Sequence[str], definition: Definition) -> bool:

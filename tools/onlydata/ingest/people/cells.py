@@ -6,7 +6,6 @@ No message repeats the value that it refuses: it may be an email address, and me
 import re
 from collections.abc import Collection, Mapping
 from typing import Any, get_args
-from urllib.parse import unquote
 
 from onlydata.datasets.fields import FieldRule, FieldValue, parse_field
 from onlydata.errors import InputError
@@ -14,6 +13,7 @@ from onlydata.graph.person_attributes import LinkStatus, LinkType, link_word
 from onlydata.graph.team_links import Statement
 from onlydata.identity.contacts import (
     REMOVED,
+    carries_contact,
     github_user,
     linkedin_key,
     without_contacts,
@@ -33,7 +33,6 @@ _CONTACT_AND_ITS_LABEL = re.compile(
 _WEB_ADDRESS = re.compile(
     r"(?:https?://|www\.)[^\s()<>]+|[\w.-]{1,253}\.[a-z]{2,}/[^\s()<>]*", re.I
 )
-_CONTACT_LINKS = ("wa.me", "whatsapp.com", "signal.me")
 _LINK_WORDS = {"relationship_type": get_args(LinkType), "status": get_args(LinkStatus)}
 _LINK_RULES = {
     "is_primary": FieldRule(type="boolean"),
@@ -77,8 +76,8 @@ def own_value(name: str, rule: FieldRule, value: object) -> FieldValue | None:
     if not rule.private and isinstance(value, str):
         # A licence number looks like a phone number, so a field with a shape keeps its digits.
         has_shape = rule.type != "string" or rule.enum or _is_number_of_shape(rule, value)
-        if has_shape and without_emails(unquote(value)) != unquote(value):
-            raise UnwantedError(f"{name} holds an email address")
+        if has_shape and carries_contact(value):
+            raise UnwantedError(f"{name} holds an email address or a link to a phone")
         value = value if has_shape else _plain_text(value)
         if value is None:
             raise UnwantedError(f"{name} holds only an email address or a phone number")
@@ -179,8 +178,8 @@ def _github(text: str) -> str:
 
 
 def _website(text: str) -> str:
-    site = parse_site(text) if without_emails(unquote(text)) == unquote(text) else None
-    if site is None or site.domain in _CONTACT_LINKS:
+    site = parse_site(text)
+    if site is None or carries_contact(text):
         raise UnwantedError("website is not a web address, or holds a contact")
     if site.domain == "linkedin.com":
         raise UnwantedError("website is on LinkedIn, which belongs in linkedin_url")

@@ -11,7 +11,7 @@ from onlydata.graph.person_attributes import LINK_FIELDS, PERSON_ATTRIBUTES
 from onlydata.graph.records import Record
 from onlydata.graph.refs import find_refs
 from onlydata.graph.team_links import Statement
-from onlydata.identity.contacts import without_emails
+from onlydata.identity.contacts import is_contact
 from onlydata.identity.domains import registrable_domain
 from onlydata.identity.names import name_key
 from onlydata.ingest.export import ENTITY_COLUMNS
@@ -47,7 +47,7 @@ class PersonExportReader(ExportReader):
         if links is None:
             raise InputError("links is not JSON as an export writes it.")
         fields = row.records[0].fields
-        fields["source_ids"] = [id_ for id_ in source_ids if without_emails(id_) == id_]
+        fields["source_ids"] = [id_ for id_ in source_ids if not is_contact(id_)]
         for link in links:
             if company := self._company(link):
                 given = link.model_dump(include={"title", *LINK_FIELDS.values()}, mode="json")

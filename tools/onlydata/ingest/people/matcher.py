@@ -14,9 +14,18 @@ from onlydata.graph.reviews import StoredReview
 from onlydata.graph.team_links import Employers, statements
 from onlydata.identity.domains import is_platform
 from onlydata.identity.employers import employer_name_key
-from onlydata.identity.person_names import PersonName, Verdict, compare_names, parse_person_name
+from onlydata.identity.names import name_key
+from onlydata.identity.person_names import (
+    PersonName,
+    Verdict,
+    abridges,
+    compare_names,
+    parse_person_name,
+)
 from onlydata.matching.matcher import Verdicts
 from onlydata.store.database import Connection
+
+UNDER_ANOTHER_NAME = "same LinkedIn URL, under another name"
 
 
 class Employer(NamedTuple):
@@ -48,6 +57,9 @@ class KnownPerson:
     def name_verdict(self, name: PersonName | None) -> Verdict:
         verdicts = {compare_names(name, own) for own in self.names} if name else set()
         return "same" if "same" in verdicts else "review" if "review" in verdicts else "different"
+
+    def may_be_called(self, name: PersonName | None) -> bool:
+        return name is not None and any(abridges(name, own) for own in self.names)
 
     def contradicts(self, record: Record, account: str) -> bool:
         own, given = self.values.get(account), record.fields.get(account)
@@ -108,8 +120,15 @@ class PeopleIndex:
             return Fit(slugged, "same profile slug")
         if givers := self._by_key.get(f"linkedin_url {fields.get('linkedin_url')}"):
             holder = self._by_root.get(self._holders.get(fields["linkedin_url"], 0))
-            return Fit(holder or next(iter(givers)), "same LinkedIn URL")
-        by_account = self._by_key.get(f"github {fields.get('github')}", ())
+            known = holder or next(iter(givers))
+            is_named = known.may_be_called(name)
+            return Fit(known, "same LinkedIn URL" if is_named else UNDER_ANOTHER_NAME)
+        # Colleagues may all give their company's account.
+        by_account = (
+            person
+            for person in self._by_key.get(f"github {fields.get('github')}", ())
+            if person.may_be_called(name)
+        )
         colleagues = (
             person
             for person in self.namesakes(record)
@@ -139,6 +158,15 @@ class PeopleIndex:
         found = []
         for statement in stated:
             id_, domain = self.employers.of(statement), statement.get("domain")
+            office = statement.get("office")
+            if (
+                id_ in self.employers.brands
+                and office
+                and office != name_key(self.employers.names[id_])
+            ):
+                # A franchise's offices share its domain, and are not one employer.
+                found.append(Employer(None, None, frozenset([office])))
+                continue
             names = {typed if len(stated) == 1 else None}
             names.add(employer_name_key(self.employers.names.get(id_ or 0)))
             own_domain = None if domain is None or is_platform(domain) else domain

@@ -10,8 +10,14 @@ from onlydata.errors import InputError
 from onlydata.graph.ids import id_number
 from onlydata.graph.person_attributes import LINK_FIELDS, PERSON_ATTRIBUTES, PERSON_FIELDS
 from onlydata.graph.records import Rank, Record
-from onlydata.identity.contacts import contact_key, linkedin_key, without_contacts, without_emails
-from onlydata.identity.employers import employer_name_key
+from onlydata.identity.contacts import (
+    contact_key,
+    is_contact,
+    linkedin_key,
+    without_contacts,
+    without_emails,
+)
+from onlydata.identity.employers import employer_name_key, is_only_a_mailbox
 from onlydata.identity.person_names import parse_person_name
 from onlydata.identity.sites import parse_site
 from onlydata.ingest.people.cells import (
@@ -94,7 +100,7 @@ class PersonReader(RowReader):
         source_id = text_value("id", values.get("id"))
         if source_id:
             row.key = record.key = _key("id", source_id)
-            if without_emails(source_id) == source_id:
+            if not is_contact(source_id):
                 row.source_id, record.fields["source_ids"] = source_id, [source_id]
         for name, value in _attributes(values).items():
             with _dropping(row):
@@ -109,6 +115,10 @@ class PersonReader(RowReader):
         naming = {name: rule for name, rule in self.own_fields.items() if rule.means}
         employing = {name: rule for name, rule in naming.items() if rule.means != "title"}
         self._add_own(row, record, employing, values)
+        domain = record.fields.get("company_domain")
+        if domain and is_only_a_mailbox(domain, record.fields.get("company")):
+            del record.fields["company_domain"]
+            row.warn(f"{domain} is a mail service, so it is not taken for the employer")
         if not source_id:
             row.key = record.key = _content_key(record.fields)
 
