@@ -44,7 +44,7 @@ def without_ids(entities):
 def test_into_the_same_graph_nothing_is_written(filled, format, dataset):
     before = filled.sql("SELECT count(*) FROM od_source_records")
     result = import_export(filled, filled, format, dataset)
-    assert result.matched == result.rows
+    assert result.matched == result.rows and not result.warnings
     assert filled.sql("SELECT count(*) FROM od_source_records") == before
 
 
@@ -72,3 +72,16 @@ def test_an_export_can_fill_another_list_of_its_own_graph(filled):
     import_file(filled.db, filled.actor, path, ImportOptions(dataset="copy"))
     assert filled.names("copy") == ["Acme", "Loner"]
     assert len(filled.entities()) == 10
+
+
+def test_a_cell_changed_in_an_export_is_not_passed_over_in_silence(filled):
+    text = filled.export("csv", dataset="robots").decode()
+    for old, new in (("1999", "2001"), ("555 0100", "555 0101"), ("Kits; Tools", "Kits")):
+        assert old in text
+        text = text.replace(old, new)
+    path = filled.folder / "changed.csv"
+    path.write_text(text, newline="")
+    warnings = import_file(filled.db, filled.actor, path).warnings
+    named = [warning.reason.split("its own ")[1].split(":")[0] for warning in warnings]
+    assert named == ["founded", "sector", "phone"]
+    assert filled.get("acme")["dataset_fields"] == {"robots": {"founded": 1999}}

@@ -150,6 +150,7 @@ def _imported(result: "ImportResult", report_path: str | None) -> Summary:
         yield f"  Dropped, and kept nowhere: {brief(result.dropped, 600)}"
     if result.kind == "company" and "website" not in result.mapping.values():
         yield "  No column is the website, so these rows own no domain and match few others."
+    yield from (f"  {note}" for note in result.notes)
     yield from _problems("First rejected rows", result.problems)
     yield from _problems("First rows that came in with a gap", result.warnings)
     if result.left_source:

@@ -58,6 +58,11 @@ class ExportReader:
             own = survivor_of.get(id_number(prefix, row.source_id or "") or 0)
             if own and row.records and self._is_own(row, entities[own]):
                 row.same_as = own
+                if differing := _differences(row, each.cells, entities[own]):
+                    row.warn(
+                        f"the graph keeps its own {', '.join(differing)}: an export only fills "
+                        "blanks, so use edit to change a value"
+                    )
                 _drop_what_is_known(row, entities[own], self._news(row.records[0], entities[own]))
             for record in row.records:
                 seal(record)
@@ -176,6 +181,21 @@ def _describes(record: Record, entity: Entity) -> bool:
     if Place.of(record.fields).conflicts(Place.of(known)):
         return False
     return (same_name and (same_page or not site)) or same_domain
+
+
+def _differences(row: Row, cells: Mapping[str, str], entity: Entity) -> list[str]:
+    """The cells that were changed in the file or, since the export, in the graph."""
+    known = entity.model_dump(mode="json")
+    given = {k: v for k, v in row.records[0].fields.items() if k not in ("source_ids", "links")}
+    given |= {name: cells[name] for name in ("domain", "parent") if name in cells}
+    names = [k for k, value in given.items() if value is not None and known.get(k, value) != value]
+    for record in row.records:
+        own = (entity.dataset_fields or {}).get(record.dataset or "", {})
+        names += [k for k, v in (record.dataset_fields or {}).items() if own.get(k, v) != v]
+    listed = {sector for record in row.records for sector in record.sectors or ()}
+    if "sector" in cells and set(sector_values(cells["sector"])) != listed:
+        names.append("sector")
+    return names
 
 
 def _drop_what_is_known(row: Row, entity: Entity, news: dict[str, Any]) -> None:

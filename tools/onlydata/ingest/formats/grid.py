@@ -8,10 +8,12 @@ from onlydata.errors import InputError
 from onlydata.identity.domains import registrable_domain
 from onlydata.ingest.columns import IDENTIFYING_FIELDS, column_key, usual_field
 from onlydata.ingest.formats import limits
+from onlydata.ingest.formats.footers import footer_rows
 from onlydata.ingest.formats.rows import Table, checked_row, column_names
 
 HEADER_SEARCH_ROWS = 50
 _LONGEST_HEADING = 200
+_SHOWN_ROWS = 10
 
 
 class GridRow(NamedTuple):
@@ -89,7 +91,7 @@ def checked_header(header: Header) -> GridRow:
         raise InputError("It is binary, or UTF-16 with no byte-order mark. Save it as CSV UTF-8.")
     if not header.score and _holds_web_address(row.cells):
         raise InputError(
-            f"It has no header: row {row.number} already holds a web address. "
+            f"It has no header: row {row.number} already holds a web or email address. "
             "Add a first row that names the columns, such as: name,website"
         )
     return row
@@ -109,9 +111,16 @@ def build_table(headings: list[str], rows: Iterable[GridRow]) -> Table:
             problem = "The row repeats the header."
         filled = {name: cell for name, cell in zip(names, cells, strict=False) if cell}
         built.append(checked_row(number, filled, problem))
+    footers = footer_rows(built)
+    built = [row for row in built if row.number not in footers]
     columns = [
         name
         for name, heading in zip(names, headings, strict=True)
         if heading or any(name in row.cells for row in built)
     ]
-    return Table(columns, built)
+    return Table(columns, built, [_footer_note(sorted(footers))] if footers else [])
+
+
+def _footer_note(numbers: Sequence[int]) -> str:
+    listed = ", ".join(map(str, numbers[:_SHOWN_ROWS])) + (", …" if numbers[_SHOWN_ROWS:] else "")
+    return f"Not read, as totals or notes: {'rows' if numbers[1:] else 'row'} {listed}."

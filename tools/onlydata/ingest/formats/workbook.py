@@ -55,7 +55,7 @@ def read_workbook(data: bytes, known_columns: Collection[str]) -> Table:
     rows = _flag_uncalculated(sheet, headings, rows, known_columns)
     _apply_links(sheet, headings, rows)
     table = build_table(headings, rows)
-    table.notes = notes
+    table.notes += notes
     return table
 
 
