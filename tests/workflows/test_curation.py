@@ -1,6 +1,7 @@
 import pytest
 
 from onlydata.errors import InputError, NotFoundError
+from onlydata.ingest.additions import add_entities
 from onlydata.workflows.curation import delete_dataset
 
 ACME = {"name": "Acme", "website": "acme.example"}
@@ -143,3 +144,20 @@ def test_deleting_a_dataset_keeps_its_entities_and_can_be_undone(graph):
     delete_dataset(graph.db, graph.actor, "d")
     assert graph.load("Beta", dataset="d").matched == 1
     assert graph.names("d") == ["Beta"]
+
+
+@pytest.mark.parametrize("dataset", [None, "robots"])
+def test_an_agent_does_not_bring_a_removed_company_back_under_another_name(graph, dataset):
+    graph.load("Acme, acme.example", dataset="robots")
+    removal = graph.remove("acme", dataset=dataset)
+    finds = [{"name": "Acme Robotics", "website": "www.acme.example"}]
+    [found] = add_entities(graph.db, graph.actor, finds, dataset="robots", checked=True).results
+    assert found.outcome == "rejected" and removal.run in found.reason
+    graph.load(*finds, dataset="robots", file="by hand.csv")
+    assert graph.names("robots") == ["Acme Robotics"]
+
+
+def test_an_edit_for_an_unknown_dataset_is_refused(graph):
+    graph.load("Acme, acme.example")
+    with pytest.raises(NotFoundError, match="robtos"):
+        graph.edit("acme", dataset="robtos", city="Boise")

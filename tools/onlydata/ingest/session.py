@@ -14,6 +14,7 @@ from onlydata.ingest.kinds import dataset_for, taking
 from onlydata.ingest.people.intake import take_people
 from onlydata.ingest.people.matcher import PersonMatcher
 from onlydata.ingest.people.rows import PersonReader
+from onlydata.ingest.removed_sites import keep_out_renamed
 from onlydata.ingest.rows import Row, RowReader
 from onlydata.matching.choice import choose_matcher
 from onlydata.store.database import Database
@@ -85,6 +86,9 @@ def take(
     if is_people:
         take_people(db, intake, rows, progress)
     else:
+        if unattended:
+            with db.transaction() as conn:
+                keep_out_renamed(conn, reader.dataset, rows)
         intake.take(db, rows, progress)
     return intake.seen
 

@@ -54,6 +54,8 @@ def edit_record(
     known_as = {name: known[name] for name in _KNOWN_AS[entity.kind] if name in known}
     record.extra = {**(record.extra or {}), "known_as": known_as}
     rules = {}
+    if dataset:
+        resolve_dataset(conn, dataset)
     if own or (dataset and not values and not links):
         definition = _dataset_meant(conn, entity, dataset, own)
         record.dataset, rules = definition.slug, definition.own_fields(entity.kind)
