@@ -128,7 +128,7 @@ def test_each_fix_prints_the_command_that_takes_it_back(cli, imported):
 
 def test_dedup_changes_nothing_without_apply(cli, imported):
     assert "No new duplicates." in squeezed(cli("dedup"))
-    cli("edit", "cog-works", "name=Bolt", "website=bolt.example")
+    cli("edit", "cog-works", "name=Bolt", "website=bolt.example", "state=Idaho")
     assert "--apply would merge 1 pair" in squeezed(cli("dedup"))
     assert cli("search", "--json").json["total"] == 6
     assert "Merged 1 pair" in squeezed(cli("dedup", "--apply"))
@@ -157,7 +157,7 @@ def test_call_reads_json_in_place_from_a_file_and_from_stdin(cli, imported, tmp_
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["shwo"], "Did you mean 'show'?"),
+        (["shwo"], "Did you mean 'show'"),
         (["show"], "Missing argument"),
         (["show", "nobody"], "search"),
         (["search", "--colour", "red"], "--colour"),

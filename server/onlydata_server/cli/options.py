@@ -9,10 +9,17 @@ import typer
 
 from onlydata.errors import InputError
 
-Ref = Annotated[str, typer.Argument(metavar="REF", help="An id (co_12), slug, domain or URL.")]
+Ref = Annotated[
+    str,
+    typer.Argument(
+        metavar="REF", help="An id (co_12, pe_7), slug, domain, or a site's or LinkedIn URL."
+    ),
+]
 Slug = Annotated[str, typer.Argument(metavar="DATASET", help="A dataset's slug.")]
 Dataset = Annotated[str | None, typer.Option(metavar="D", help="Only this dataset.")]
-Kind = Annotated[str | None, typer.Option(metavar="K", help="The kind of entity: company.")]
+Kind = Annotated[
+    str | None, typer.Option(metavar="K", help="The kind of entity: company or person.")
+]
 Limit = Annotated[int | None, typer.Option(metavar="N", help="How many to list; at most 200.")]
 Cursor = Annotated[str | None, typer.Option(help="Go on where the page before ended.")]
 Reason = Annotated[str | None, typer.Option(help="Why; kept with the run.")]

@@ -18,7 +18,7 @@ A = TypeVar("A", bound=BaseModel)
 _PROBLEMS_SHOWN = 5
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
-Ref = Annotated[str, Field(min_length=1, description="An id (co_12), slug, domain or URL.")]
+Ref = Annotated[str, Field(min_length=1, description="An id (co_12, pe_7), slug, domain or URL.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
 Cursor = Annotated[str | None, Field(description="next_cursor of the page before.")]
 

@@ -124,7 +124,8 @@ def long_run(db: Database, kind: str, actor: Actor, *, dataset: str | None = Non
             with db.transaction() as conn:
                 end_run(conn, run.id, "failed", {**run.summary, "error": type(error).__name__})
         except ServiceError as second:
-            _log.warning("Could not mark run_%d as failed: %s", run.id, second)
+            # As a rule both have one cause. The lease lapses, and the run shows as interrupted.
+            error.add_note(f"run_{run.id} could not be marked as failed: {second}")
         raise
     with db.transaction() as conn:
         end_run(conn, run.id, "done", run.summary)
