@@ -77,12 +77,6 @@ def robots_txt() -> Response:
 
 
 def _card(origin: str) -> dict[str, Any]:
-    token = {
-        "name": "Authorization",
-        "description": "Bearer TOKEN. Without it, only the public datasets can be read.",
-        "isRequired": False,
-        "isSecret": True,
-    }
     return {
         "$schema": "https://static.modelcontextprotocol.io/schemas/v1/server-card.schema.json",
         "name": "onlydata/onlydata",
@@ -90,5 +84,5 @@ def _card(origin: str) -> dict[str, Any]:
         "version": version("onlydata"),
         "description": _SUMMARY,
         "websiteUrl": f"{origin}/developers",
-        "remotes": [{"type": "streamable-http", "url": f"{origin}/mcp", "headers": [token]}],
+        "remotes": [{"type": "streamable-http", "url": f"{origin}/mcp"}],
     }

@@ -6,13 +6,15 @@ from datetime import date
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from onlydata.plurals import counted
 from onlydata_server.web.rendering import templates
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\\x00-\x1f][^\s\x00-\x1f]*", re.IGNORECASE)
 _SCHEME = re.compile(r"^https?://(www\.)?", re.IGNORECASE)
+_BACKTICKS = re.compile(r"`([^`]+)`")
+_BARE_ID = re.compile(r"(?<!\()\b(?:co|pe)_\d+\b")
 _LABELS = {
     "agent_readiness_score": "Agent readiness",
     "ai_native": "AI-native",
@@ -90,6 +92,19 @@ def tile(name: str, kind: str = "company") -> Markup:
     )
 
 
+def with_code(text: str) -> Markup:
+    """Our own messages put commands between backticks."""
+    return Markup(_BACKTICKS.sub(r"<code>\1</code>", escape(text)))
+
+
+def with_names(text: str, entities: list[dict[str, Any]]) -> str:
+    """Put names in the place of ids, where names tell the entities apart."""
+    names = {entity["id"]: entity["name"] for entity in entities}
+    if len({name.casefold() for name in names.values()}) < len(names):
+        return text
+    return _BARE_ID.sub(lambda id_: f"“{names[id_[0]]}”" if id_[0] in names else id_[0], text)
+
+
 def quotes_holding(evidence: list[dict[str, Any]] | None, value: Any) -> list[dict[str, Any]]:
     """Evidence belongs to a whole record. These are the quotes that state this value of it."""
     wanted = str(value).partition(" (http")[0].casefold()
@@ -112,6 +127,8 @@ templates.filters.update(
     quotes_holding=quotes_holding,
     short_address=short_address,
     tile=tile,
+    with_code=with_code,
+    with_names=with_names,
     written=written,
 )
 templates.tests["web_address"] = is_web_address

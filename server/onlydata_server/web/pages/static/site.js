@@ -16,6 +16,11 @@ for (const select of document.querySelectorAll("select[data-submit]")) {
   select.addEventListener("change", () => select.form.requestSubmit());
 }
 
+// On a phone these rows scroll sideways.
+for (const current of document.querySelectorAll(":is(.tabs, .sectors) > [aria-current]")) {
+  current.parentNode.scrollLeft = current.offsetLeft - (innerWidth - current.offsetWidth) / 2;
+}
+
 // Keeps blank fields out of addresses that people share.
 for (const form of document.querySelectorAll("form[data-tidy]")) {
   form.addEventListener("submit", (event) => {
@@ -31,6 +36,11 @@ for (const form of document.querySelectorAll("form[data-once]")) {
   form.addEventListener("submit", (event) => {
     if (isLeaving) event.preventDefault();
     isLeaving = true;
+  });
+  form.querySelector("select")?.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !event.target.value) return;
+    event.preventDefault();
+    form.requestSubmit();
   });
 }
 

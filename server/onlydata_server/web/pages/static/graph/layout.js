@@ -2,6 +2,7 @@
 
 const ROUNDS = 260;
 const PUSH = 2600;
+const GRAVITY = 0.011;
 const GOLDEN_ANGLE = 2.39996;
 
 // A new node starts beside a placed neighbour, on the side away from the middle.
@@ -33,7 +34,7 @@ function seed(nodes) {
 // Hubs need room for what hangs on them.
 function length(a, b) {
   const [few, many] = [a.neighbours.size, b.neighbours.size].sort((p, q) => p - q);
-  return 34 + 9 * Math.sqrt(many) + 42 * Math.sqrt(few - 1);
+  return 18 + (a.slug || b.slug ? 8 : 20) * Math.sqrt(many) + (a.slug || b.slug ? 60 : 36) * Math.sqrt(few - 1);
 }
 
 // `still` nodes do not move. `shape` is the stage's width over its height.
@@ -44,20 +45,21 @@ export function arrange(nodes, edges, still, shape) {
     const stiffness = 0.3 / Math.sqrt(Math.min(from.neighbours.size, to.neighbours.size));
     return [from, to, length(from, to), stiffness];
   });
+  const charges = nodes.map((node) => (node.slug ? 0.6 : 1.5) * Math.sqrt(node.neighbours.size || 1));
   const rounds = Math.min(ROUNDS, Math.ceil(3e7 / nodes.length ** 2));
   for (let round = 0; round < rounds; round++) {
     const fx = new Float64Array(nodes.length);
     const fy = new Float64Array(nodes.length);
     nodes.forEach((a, i) => {
       a.index = i;
-      fx[i] -= (0.012 * a.x) / shape;
-      fy[i] -= 0.012 * a.y * shape;
+      fx[i] -= (GRAVITY * charges[i] * a.x) / shape;
+      fy[i] -= GRAVITY * charges[i] * a.y * shape;
       for (let j = 0; j < i; j++) {
         const dx = a.x - nodes[j].x || 0.1;
         const dy = a.y - nodes[j].y || 0.1;
         // Labels are wide, so a neighbour beside a node counts as nearer than one above it.
         const square = 0.45 * dx * dx + dy * dy + 30;
-        const push = PUSH / (square * Math.sqrt(square));
+        const push = (PUSH * charges[i] * charges[j]) / (square * Math.sqrt(square));
         fx[i] += dx * push; fy[i] += dy * push;
         fx[j] -= dx * push; fy[j] -= dy * push;
       }

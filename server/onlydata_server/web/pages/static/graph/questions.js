@@ -1,7 +1,7 @@
 // What the explorer asks the server. Each question gives {nodes, edges, truncated}.
 
 export const MOST_NODES = 200;
-const OVERVIEW_NODES = 130;
+const OVERVIEW_NODES = 160;
 const OVERVIEW_DATASETS = 12;
 const csrf = document.querySelector("#stage").dataset.csrf;
 
@@ -43,15 +43,16 @@ function joined(parts) {
   };
 }
 
-async function wholeDataset(ref, limit) {
-  const bySector = await walk(ref, ["sectors"], 2, limit);
-  return bySector.edges.length ? bySector : walk(ref, ["datasets"], 1, Math.min(limit, 40));
+// Its sectors and, at depth 2, their members. Without sectors, its first members.
+async function wholeDataset(ref, depth, limit) {
+  const bySector = await walk(ref, ["sectors"], depth, limit);
+  return bySector.edges.length ? bySector : walk(ref, ["datasets"], 1, 12 * depth);
 }
 
 export async function overview(datasets) {
   const shown = datasets.slice(0, OVERVIEW_DATASETS);
   const limit = Math.floor(OVERVIEW_NODES / shown.length);
-  const all = joined(await Promise.all(shown.map(({ id }) => wholeDataset(id, limit))));
+  const all = joined(await Promise.all(shown.map(({ id }) => wholeDataset(id, shown.length > 2 ? 1 : 2, limit))));
   return { ...all, truncated: all.truncated || shown.length < datasets.length, empty: "There is no dataset to show." };
 }
 
@@ -72,7 +73,7 @@ async function shared({ one, other }) {
 export const views = new Map(Object.entries({
   around: ({ ref }) => around(ref, 40),
   sector: ({ ref = "" }) =>
-    ref.startsWith("dataset:") ? wholeDataset(ref, MOST_NODES) : walk(ref, ["sectors", "parents", "children", "people"], 2, 120),
+    ref.startsWith("dataset:") ? wholeDataset(ref, 2, MOST_NODES) : walk(ref, ["sectors", "parents", "children", "people"], 2, 120),
   people: async ({ ref }) => ({ ...(await walk(await company(ref), ["people"], 1)), empty: "No people are known there." }),
   under: async ({ ref }) => ({ ...(await walk(await company(ref), ["children", "people"], 5)), empty: "Nothing is known under it." }),
   shared,

@@ -54,7 +54,7 @@ export class Scene {
   #addNode(data, origin) {
     const radius = RADII[data.kind];
     const isChild = ["product", "location"].includes(data.entity_type);
-    const element = draw(this.canvas.querySelector("#nodes"), "g", {
+    const element = draw(this.canvas.querySelector(isList(data) ? "#lists" : "#entities"), "g", {
       class: `node ${data.kind}${isChild ? " child" : ""}`,
       tabindex: 0,
       role: "button",
@@ -66,7 +66,7 @@ export class Scene {
     const letters = [...data.name];
     const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : data.name;
     draw(element, "text", { y: radius + 13 }).textContent = label;
-    const halfWidth = label.length * (isList(data) ? 3.5 : 3) + 3;
+    const halfWidth = label.length * ({ dataset: 3.7, sector: 3.2 }[data.kind] ?? 3) + 3;
     this.nodes.set(data.id, { ...data, element, radius, halfWidth, neighbours: new Set(), at: origin && { ...origin.at } });
   }
 
@@ -150,11 +150,11 @@ export class Scene {
       set(node.element, { transform: `translate(${node.left} ${node.top})` });
     }
     for (const { from, to, element } of this.edges.values()) set(element, { x1: from.left, y1: from.top, x2: to.left, y2: to.top });
-    this.#name();
+    this.#name(width);
   }
 
-  // The weightiest nodes are named first, each below or above itself, where there is room.
-  #name() {
+  // The weightiest nodes are named first, each on a side of itself where there is room.
+  #name(width) {
     const weight = (node) =>
       (node === this.chosen) * 1e6 + (node.kind === "dataset") * 1e5 + isList(node) * 1e4 +
       node.neighbours.has(this.chosen) * 1e3 + node.neighbours.size;
@@ -164,14 +164,17 @@ export class Scene {
     const hubs = dots.filter((dot) => isList(dot.node));
     const taken = [];
     for (const node of nodes) {
-      const boxes = [1, -1].map((side) => ({ x: node.left, y: node.top + side * (node.radius + 9), w: node.halfWidth, h: 7 }));
+      const [across, down] = [node.radius + node.halfWidth + 2, node.radius + 9];
+      const boxes = [[0, down], [0, -down], [across, 0], [-across, 0]]
+        .map(([dx, dy]) => ({ x: node.left + dx, y: node.top + dy, w: node.halfWidth, h: 7 }))
+        .filter((box) => box.x > box.w && box.x + box.w < width);
       const free = boxes.filter((box) => !taken.some(overlaps(box)));
       const clearOf = (others) => free.find((box) => !others.some(overlaps(box)));
       const box = clearOf(dots) ?? (weight(node) >= 1e5 ? free[0] : isList(node) ? clearOf(hubs) : undefined);
       node.element.classList.toggle("unnamed", !box);
       if (!box) continue;
       taken.push(box);
-      set(node.element.lastChild, { y: box.y - node.top + 4 });
+      set(node.element.lastChild, { x: box.x - node.left, y: box.y - node.top + 4 });
     }
   }
 }

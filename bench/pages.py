@@ -1,0 +1,188 @@
+"""The pages as the graph grows tenfold, and under many clients at once.
+
+    python bench/pages.py [--sizes N N] [--clients N] [--seconds N]
+
+Each size gets a private PostgreSQL and its own `onlydata serve`, with every company in one public
+dataset. Prints one JSON document, and exits with 1 if a target is missed.
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from onlydata.datasets.registry import save_dataset
+from onlydata.graph.runs import Actor
+from onlydata.ingest.importing import ImportOptions, import_file
+from onlydata.store.database import Database
+from onlydata.store.embedded import stop_embedded
+from onlydata.store.settings import Settings
+from onlydata.store.tokens import create_token
+
+ACTOR = Actor("bench")
+SECTORS = [f"Sector {letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]
+STATES = ["ID", "OR", "WA", "UT", "NV", "MT"]
+ROUNDS = 21
+MOST_RATIO = 2
+
+Ask = Callable[[httpx.Client, int], httpx.Response]
+
+
+def step(client: httpx.Client, ref: str) -> httpx.Response:
+    """What the explorer sends when a node is clicked."""
+    return client.post("/api/tools/neighbors", json={"ref": ref, "limit": 25})
+
+
+# Each takes the number of a company.
+TARGETS: dict[str, Ask] = {
+    "list page": lambda client, _: client.get("/lists/all"),
+    "list page of a sector": lambda client, n: client.get(f"/lists/all?sector={SECTORS[n % 20]}"),
+    "list page of what is new": lambda client, _: client.get("/lists/all?view=new"),
+    "company page": lambda client, n: client.get(f"/companies/firm{n}"),
+    "graph step from a company": lambda client, n: step(client, f"firm{n}"),
+    "graph step from a sector": lambda client, n: step(client, f"sector:all/{SECTORS[n % 20]}"),
+    "graph step from a dataset": lambda client, _: step(client, "dataset:all"),
+}
+OTHERS: dict[str, Ask] = {
+    "front page": lambda client, _: client.get("/"),
+    "list page, searched": lambda client, n: client.get(f"/lists/all?q=firm{n}.example"),
+    "list page, filtered": lambda client, n: client.get(f"/lists/all?filter=state:{STATES[n % 6]}"),
+    "list page, sorted": lambda client, _: client.get("/lists/all?sort=-name"),
+}
+
+
+@dataclass
+class Site:
+    size: int
+    url: str
+    token: str
+
+    def client(self, *, signed_in: bool) -> httpx.Client:
+        headers = {"Authorization": f"Bearer {self.token}"} if signed_in else {}
+        return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=120)
+
+
+def fill(db: Database, folder: Path, size: int) -> str:
+    path = folder / "companies.csv"
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["name", "website", "sector", "state", "description"])
+        writer.writerows(
+            [f"Firm{n}", f"firm{n}.example", SECTORS[n % 20], STATES[n % 6], f"Makes part {n}."]
+            for n in range(size)
+        )
+    save_dataset(db, ACTOR, {"slug": "all", "title": "All", "visibility": "public"}, folder=None)
+    import_file(db, ACTOR, path, ImportOptions(dataset="all", match="strict"))
+    with db.transaction() as conn:
+        return create_token(conn, "bench", "reader").token
+
+
+@contextmanager
+def site_of(size: int) -> Iterator[Site]:
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        settings = Settings(home=Path(home), database_url=None)
+        stack.callback(stop_embedded, settings)
+        with Database.open(settings) as db:
+            token = fill(db, Path(home), size)
+        own = {k: v for k, v in os.environ.items() if not k.startswith("ONLYDATA_")}
+        program = Path(sys.executable).with_name("onlydata")
+        server = stack.enter_context(
+            subprocess.Popen(
+                [program, "serve", "--port", "0", "--rate-limit", "1000000"],
+                env=own | {"ONLYDATA_HOME": home},
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        )
+        stack.callback(server.terminate)
+        assert server.stdout
+        yield Site(size, server.stdout.readline().split()[2].rstrip(","), token)
+
+
+def milliseconds(ask: Ask, client: httpx.Client, number: int) -> float:
+    start = time.perf_counter()
+    ask(client, number).raise_for_status()
+    return 1000 * (time.perf_counter() - start)
+
+
+def compare(sites: list[Site], *, signed_in: bool) -> dict[str, dict[str, Any]]:
+    """The sites take turns, so that a busy machine slows both alike."""
+    rng = random.Random(1)
+    figures = {}
+    with ExitStack() as stack:
+        clients = [stack.enter_context(site.client(signed_in=signed_in)) for site in sites]
+        for client in clients:
+            client.get("/companies/firm0").raise_for_status()
+        asks = {"first list page, which counts": TARGETS["list page"], **TARGETS, **OTHERS}
+        for name, ask in asks.items():
+            rounds = [
+                [
+                    milliseconds(ask, client, rng.randrange(site.size))
+                    for site, client in zip(sites, clients, strict=True)
+                ]
+                for _ in range(ROUNDS if name in TARGETS else 5 if name in OTHERS else 1)
+            ]
+            small, large = map(statistics.median, zip(*rounds, strict=True))
+            figures[name] = {"ms": [round(small), round(large)], "ratio": round(large / small, 2)}
+    return figures
+
+
+def crowd(site: Site, clients: int, seconds: float) -> dict[str, Any]:
+    """Half are signed in. Each asks again as soon as it has an answer."""
+    asks = [*TARGETS.values(), *OTHERS.values()]
+    end = time.monotonic() + seconds
+
+    def browse(seed: int) -> list[tuple[int, float]]:
+        rng, answers = random.Random(seed), []
+        with site.client(signed_in=seed % 2 == 0) as client:
+            while time.monotonic() < end:
+                answer = rng.choice(asks)(client, rng.randrange(site.size))
+                answers.append((answer.status_code, answer.elapsed.total_seconds()))
+        return answers
+
+    with ThreadPoolExecutor(clients) as pool:
+        answers = [answer for each in pool.map(browse, range(clients)) for answer in each]
+    return {
+        "statuses": Counter(status for status, _ in answers),
+        "median_ms": round(1000 * statistics.median(took for _, took in answers)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--sizes", type=int, nargs=2, default=[10_000, 100_000])
+    parser.add_argument("--clients", type=int, default=50)
+    parser.add_argument("--seconds", type=float, default=30)
+    args = parser.parse_args()
+    with ExitStack() as stack:
+        sites = [stack.enter_context(site_of(size)) for size in args.sizes]
+        pages = {
+            "stranger": compare(sites, signed_in=False),
+            "signed_in": compare(sites, signed_in=True),
+        }
+        load = crowd(sites[1], args.clients, args.seconds)
+    is_flat = all(each[name]["ratio"] <= MOST_RATIO for each in pages.values() for name in TARGETS)
+    is_met = is_flat and set(load["statuses"]) == {200}
+    print(json.dumps({"sizes": args.sizes, **pages, "crowd": load, "met": is_met}, indent=2))
+    sys.exit(0 if is_met else 1)
+
+
+if __name__ == "__main__":
+    main()
