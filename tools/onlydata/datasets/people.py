@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from onlydata.datasets.definition import Definition
 from onlydata.datasets.members import count_added_in_24_hours, count_filled, count_members
+from onlydata.graph.erased import Erased
 from onlydata.graph.ids import public_id
 from onlydata.identity.person_names import PersonName, compare_names, parse_person_name
 from onlydata.store.database import Connection
@@ -73,7 +74,11 @@ def missing_people(
         return False
 
     inexact = [name for name in listed if not takes_a_member(name, "same")]
-    return len(listed), [name.shown for name in inexact if not takes_a_member(name, "review")]
+    missing = [name.shown for name in inexact if not takes_a_member(name, "review")]
+    # The day's brief would send the agent after them.
+    erased = Erased(conn)
+    wanted = [name for name in missing if erased.redact(name) == name]
+    return len(listed) - len(missing) + len(wanted), wanted
 
 
 def _count_by_enums(conn: Connection, definition: Definition) -> dict[str, dict[str, int]]:

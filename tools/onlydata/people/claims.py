@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from onlydata.graph.owners import WITH_REVIEW, show_owners
+from onlydata.graph.ids import public_id
+from onlydata.graph.owners import WITH_REVIEW, owner_actor
+from onlydata.graph.records import Rank, Record, add_records
+from onlydata.graph.refold import refold
 from onlydata.graph.reviews import StoredReview, open_reviews
 from onlydata.graph.runs import Actor, begin_run, end_run, lock_graph
 from onlydata.people.sessions import open_owner_session
@@ -109,8 +112,20 @@ def accepted_untold(conn: Connection) -> list[tuple[int, str, str]]:
 
 
 def _sign_in(conn: Connection, claim: int, person: int) -> str:
-    conn.execute("UPDATE od_claims SET signed_in_at = now() WHERE id = %s", [claim])
-    show_owners(conn, [person])
+    first = "UPDATE od_claims SET signed_in_at = now() WHERE id = %s AND signed_in_at IS NULL"
+    if conn.execute(first, [claim]).rowcount:
+        # An edit that sets nothing. It keeps the profile if the run that brought it is undone.
+        [(known,)] = conn.execute(
+            """SELECT jsonb_strip_nulls(jsonb_build_object('name', name, 'title', title))
+               FROM od_people WHERE id = %s""",
+            [person],
+        )
+        run_id = begin_run(conn, "claim", owner_actor(claim))
+        record = Record("first_party", public_id("run", run_id), Rank.OWNER, person, kind="person")
+        record.extra = {"known_as": known}
+        add_records(conn, run_id, [record])
+        refold(conn, run_id, [person])
+        end_run(conn, run_id)
     return open_owner_session(conn, claim)
 
 

@@ -22,6 +22,7 @@ _FOLDED = ("od_businesses", "od_profiles", "od_custom_rows", "od_team_links", "o
 # Operators' accounts, and other people's addresses.
 _NEVER_REWRITTEN = ("od_tokens", "od_sessions", "od_workers", "od_old_slugs")
 _KEYS = ("key", "dataset", "domain", "about_domain", "name_key", "url_key", "site_domain", "email")
+_ACCENTED = "\u00c0-\u024f\u1e00-\u1eff"
 _TEXT_COLUMNS = """
     SELECT c.relname, array_agg(a.attname::text),
            array_agg(a.attname::text) FILTER (WHERE a.attgenerated = '' AND NOT EXISTS (
@@ -47,11 +48,9 @@ class Sweep:
             table: (columns, [name for name in free or () if name not in _KEYS])
             for table, columns, free in conn.execute(_TEXT_COLUMNS)
         }
-        # PostgreSQL finds the rows that hold a spelling's longest word, and Python judges those.
-        typed = [name.shown.removesuffix(f" {name.generation}") for name in names]
-        words = {max(words_in(text), key=len) for text in [*self._spellings, *typed] if text}
-        cases = {case for word in words for case in (word, word.lower(), word.upper())}
-        self._clue = "|".join(map(re.escape, sorted({*cases, *contacts})))
+        typed = {name.shown.removesuffix(f" {name.generation}") for name in names}
+        clues = {*map(_clue, typed | self._spellings), *map(re.escape, contacts)}
+        self._clue = "|".join(sorted(clues))
 
     def mentions(self, value: object) -> bool:
         return isinstance(value, str) and any(find_mentions(value, self._spellings.__contains__))
@@ -135,6 +134,15 @@ class Sweep:
 
     def _name_spans(self, text: str) -> Iterator[tuple[int, int]]:
         return find_mentions(text, self._spellings.__contains__)
+
+
+def _clue(spelling: str) -> str:
+    """A loose pattern by which PostgreSQL picks the rows that Python then judges."""
+
+    def letter(char: str) -> str:
+        return f"[{char}{_ACCENTED if char.isascii() else char.swapcase()}]"
+
+    return ".*".join("".join(map(letter, word)) for word in words_in(spelling))
 
 
 def _any_of(phrases: Collection[str]) -> re.Pattern[str]:

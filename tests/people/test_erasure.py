@@ -1,0 +1,182 @@
+"""Erasure. Every person here is made up."""
+
+import io
+
+import pytest
+
+from onlydata.datasets.people import missing_people
+from onlydata.errors import InputError
+from onlydata.graph.refs import resolve_ref
+from onlydata.graph.runs import short_run
+from onlydata.ingest.people.staging import stage_team
+from onlydata.store.backup import restore_backup, write_backup
+from onlydata.workflows.curation import edit_entity
+from onlydata.workflows.erasure import erase
+from onlydata.workflows.recheck import recheck
+from tests.fixtures.gate import QUOTE, find
+
+DANA, SLUG = "Dana Quillfeather", "dana-quillfeather"
+URL = "linkedin.com/in/dq-example"
+
+
+@pytest.fixture
+def forget(graph):
+    graph.load("Acme, acme.example", "Bolt, bolt.example")
+    return lambda ref=SLUG: erase(graph.db, graph.actor, ref)
+
+
+def stage(graph, company, name):
+    with short_run(graph.db, "team", graph.actor) as (conn, run_id):
+        [row] = stage_team(
+            conn, run_id, resolve_ref(conn, company), [{"name": name, "title": "CEO"}]
+        )
+    return row.outcome
+
+
+def test_no_table_keeps_the_name_and_no_undo_returns_it(graph, people, forget):
+    dana = people.row(DANA, at="acme.example", linkedin_url=URL)
+    graph.undo(people.load(dana, file="undone.csv").run)
+    tom = people.row("Tom Harrowgate", f"Assistant to {DANA}", "acme.example")
+    people.load(dana, tom, people.row("Dana Birthname", at="bolt.example"), file=f"{SLUG}.csv")
+    graph.merge(SLUG, "dana-birthname")
+    edit_entity(graph.db, graph.actor, SLUG, set={"name": "Dana Wedname"}, reason="She married")
+    graph.edit("acme", description=f"Led by {DANA}'s hand. See https://{URL}.")
+    graph.load(
+        {"name": "Bolt", "website": "bolt.example", "boss": "QUILLFEATHER, DANA"}, file="b.csv"
+    )
+    assert stage(graph, "acme", "Dana K. Quillfeather") == "review"
+    with graph.db.transaction() as conn:
+        conn.execute("CREATE TABLE od_later AS SELECT ARRAY['Hi Dana J. Wedname'] AS said")
+
+    result = forget()
+    assert (result.remaining, result.namesakes, people.names()) == ({}, [], ["Tom Harrowgate"])
+    for trace in ("dana", "quillfeather", "birthname", "dq-example", "married"):
+        assert not people.tables_holding(trace), trace
+    assert graph.get("acme")["description"] == "Led by [removed]'s hand. See https://[removed]."
+    graph.assert_sound()
+    with pytest.raises(InputError, match="was erased"):
+        people.get(result.erased)
+    with pytest.raises(InputError, match="nothing is left"):
+        graph.undo(result.run)
+    for (run,) in graph.sql(
+        "SELECT id FROM od_runs WHERE kind <> 'erase' AND undone_by IS NULL ORDER BY id DESC"
+    ):
+        graph.undo(f"run_{run}")
+        assert not people.tables_holding("dana")
+    graph.assert_sound()
+
+
+def test_they_are_turned_away_and_namesakes_are_not(graph, people, forget):
+    people.load(people.row("Thomas Harrowgate Jr.", at="acme.example", linkedin_url=URL))
+    forget(URL)
+
+    def outcome(name="Thomas Harrowgate Jr.", **cells):
+        return people.add(people.row(name, **cells), dry_run=True).results[0].outcome
+
+    again = [
+        outcome(at="www.acme.example"),
+        outcome("Dr. TOM K. HARROWGATE, CPA", company="Acme, Inc."),
+        outcome("Another Spelling", linkedin_url=f"https://www.{URL}/"),
+        outcome(),
+        stage(graph, "acme", "Tom Harrowgate Jr"),
+    ]
+    others = [
+        outcome(at="bolt.example"),
+        outcome("Thomas Harrowgate Sr.", at="acme.example"),
+        outcome(at="acme.example", linkedin_url="linkedin.com/in/another-example"),
+    ]
+    assert (set(again), set(others)) == ({"rejected"}, {"created"})
+    assert people.load(people.row("Thomas Harrowgate Jr.", at="acme.example")).rejected == 1
+    assert not people.tables_holding("harrowgate")
+
+
+def test_a_namesake_and_a_company_named_after_them_stay_whole(graph, people, forget):
+    team = {"name": f"{DANA} Homes", "website": "danaquillfeather.example"}
+    graph.load(team | {"description": f"{DANA} Homes is run by {DANA}."}, file="team.csv")
+    namesake = people.row(DANA, at="bolt.example", description=f"{DANA} welds.")
+    people.load(people.row(DANA, at=team["website"]), namesake)
+    first, other = people.all()
+    result = forget(first["id"])
+    company = graph.get(team["website"])
+    assert company["description"] == f"{DANA} Homes is run by [removed]."
+    assert (result.namesakes, graph.reviews("person")) == ([company["id"], other["id"]], [])
+    assert people.get(other["id"])["description"] == other["description"]
+    assert "od_profiles" in result.remaining
+    graph.assert_sound()
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "left"),
+    [
+        ("Zoë Müllerquill", "ZOË MÜLLERQUILL, /zoe-mullerquill", "[removed], /[removed]"),
+        ("Seán O'Marwick", "Sean O’Marwick, sean-omarwick", "[removed], [removed]"),
+        ("Rene Quillon", "Ask René Quillón", "Ask [removed]"),
+        ("Jo Han", "Johan and Jo Hansen met Jo Han", "Johan and Jo Hansen met [removed]"),
+        ("测试明", "由测试明创办", "由[removed]创办"),
+    ],
+)
+def test_a_name_is_found_in_any_spelling_and_only_whole(graph, people, forget, name, said, left):
+    graph.edit("acme", description=said)
+    forget(people.add(people.row(name)).results[0].entity.id)
+    assert graph.get("acme")["description"] == left
+
+
+def test_someone_who_only_waits_in_a_review_can_be_erased(graph, people, forget):
+    stage(graph, "acme", DANA)
+    forget(graph.reviews("person")[0].id)
+    assert (stage(graph, "acme", DANA), people.tables_holding("dana")) == ("rejected", set())
+
+
+def test_tomorrows_pages_quotes_and_finds_bring_nothing_back(gate, graph, people, enrich):
+    gate.define(kinds=["company", "person"])
+    said = f"{QUOTE} with {DANA} as its CEO"
+    pages = {"/": f"<title>Acme</title>Acme {said}. Write to boss@acme.example"}
+    pages["/about"] = f"<p>{DANA}, CEO</p><p>Lena Marwick is the engineer whom {DANA} hired.</p>"
+    gate.internet.site("acme.example", pages)
+    gate.internet.site("bolt.example", {"/": f"<title>Bolt</title>Bolt {said}."})
+    dana = people.row(DANA, "CEO", "acme.example", evidence=find("Acme", quote=said)["evidence"])
+    gate.add(find("Acme", quote=said))
+    assert gate.add(dana, kind="person").created == 1
+    gate.add(dana | {"company_domain": "bolt.example"}, kind="person", online=False)
+    enrich(gate.internet.settings(), "verification", "team")
+    assert people.tables_holding(DANA) >= {"od_home_pages", "od_team_pages", "od_reviews"}
+
+    erase(graph.db, graph.actor, SLUG)
+    assert not people.tables_holding("quillfeather")
+    moved = dana | {"company_domain": "bolt.example"}
+    assert gate.add(dana, moved, kind="person").rejected == 2
+    assert gate.add(find("Bolt", quote=said, description=f"Founded by {DANA}")).created == 1
+    graph.sql("UPDATE od_enrichment_results SET input_hash = '', expires_at = now() RETURNING 1")
+    enrich(gate.internet.settings(), "verification", "team")
+    gate.age(400)
+    gate.step(recheck)
+    assert graph.reviews("evidence") == []
+    assert not people.tables_holding("quillfeather") | people.tables_holding("boss@")
+
+
+def test_a_restored_backup_still_turns_them_away(graph, people, forget, other_graph, tmp_path):
+    people.load(people.row(DANA))
+    forget()
+    with (backup := tmp_path / "backup.zip").open("wb") as stream:
+        write_backup(graph.db, stream)
+    restore_backup(other_graph.db, backup)
+    assert other_graph.load(people.row(DANA), kind="person").rejected == 1
+
+
+def test_coverage_does_not_send_the_agent_after_them(graph, people, forget):
+    people.load(people.row(DANA), dataset="agents")
+    forget()
+    with graph.db.snapshot() as conn:
+        listed = [{"name": DANA.upper()}, {"name": "Tom Harrowgate"}]
+        assert missing_people(conn, "agents", listed) == (1, ["Tom Harrowgate"])
+
+
+def test_the_command_asks_first(cli, people, forget, monkeypatch):
+    people.load(people.row(DANA, company="Acme"), people.row("Tom Harrowgate"))
+    for answer, status in (("", 2), ("n\n", 2), ("y\n", 0)):
+        monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+        finished = cli("erase", SLUG)
+        assert (finished.status, f"'{DANA}' at 'Acme'" in finished.err) == (status, True)
+    assert cli("erase", "acme", "--yes").status == 2
+    assert cli("erase", "tom-harrowgate", "--yes", "--json").json["records"] == 1
+    assert (people.names(), cli("changes").status) == ([], 0)
