@@ -220,3 +220,13 @@ def test_people_are_not_taken_for_companies_in_silence(graph):
     assert graph.load(contact).dropped == ["Phone"]
     result = graph.load(contact | {"Company": "Acme"}, file="accounts.csv")
     assert graph.names() == ["Acme"] and "kind person" in result.notes[0]
+
+
+def test_untidy_cells_cost_no_person_and_are_reported(graph, people):
+    graph.define("crew", kinds=["person"], fields={"note": {}})
+    graph.load("Acme, acme.example")
+    cells = {"end_date": "Present", "note": "Land, 208-555-0142", "company": '{"name": "Acme"}'}
+    [warning] = people.load(people.row(DANA, at="acme.example", **cells), dataset="crew").warnings
+    assert "dropped from note" in warning.reason and "nested JSON" in warning.reason
+    assert people.links("dana-quillfeather", "status", "end_date") == {"Acme": ("active", None)}
+    assert "company" not in people.get("dana-quillfeather")

@@ -2,6 +2,7 @@ import pytest
 
 from onlydata.errors import InputError, NotFoundError
 from onlydata.matching.dedup import dedup
+from onlydata.store.settings import Settings
 from onlydata.workflows.morning import run_morning, start_run
 
 ACME = {"name": "Acme", "website": "acme.example"}
@@ -21,7 +22,8 @@ def test_undoing_an_import_leaves_later_work(graph):
 
 def test_an_undone_row_stays_out_of_mornings_until_it_changes_or_comes_by_hand(graph):
     def morning(*rows):
-        return run_morning(graph.db, graph.actor, "d", files=[graph.write("list.csv", rows)])
+        files, settings = [graph.write("list.csv", rows)], Settings(enrich_seconds=0)
+        return run_morning(graph.db, graph.actor, "d", files=files, settings=settings)
 
     graph.define("d")
     graph.undo(morning(ACME, "Beta", "Gamma").run)

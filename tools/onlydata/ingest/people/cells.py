@@ -33,6 +33,8 @@ _CONTACT_AND_ITS_LABEL = re.compile(
 _WEB_ADDRESS = re.compile(
     r"(?:https?://|www\.)[^\s()<>]+|[\w.-]{1,253}\.[a-z]{2,}/[^\s()<>]*", re.I
 )
+_NOT_ENDED = ("present", "current", "now", "ongoing", "to date")
+_NESTED = re.compile(r'\[?\{\s*"')
 _LINK_WORDS = {"relationship_type": get_args(LinkType), "status": get_args(LinkStatus)}
 _LINK_RULES = {
     "is_primary": FieldRule(type="boolean"),
@@ -58,6 +60,8 @@ def person_value(name: str, value: object) -> str | None:
         return None
     if name in _READERS:
         return _READERS[name](text)
+    if _NESTED.match(text):
+        raise UnwantedError(f"{name} is a nested JSON object, not text")
     if name != "description":
         text = " ".join(text.split())
         if len(text) > _LONGEST_LINE:
@@ -85,6 +89,15 @@ def own_value(name: str, rule: FieldRule, value: object) -> FieldValue | None:
         return parse_field(name, rule, value)
     except InputError as error:
         raise InputError(without_contacts(str(error))) from error
+
+
+def loses_contact(value: object, stored: FieldValue) -> bool:
+    """Whether `own_value` has taken an email address or a phone number out of this text."""
+    given, kept = str(value), str(stored)
+    is_text = isinstance(stored, str)
+    return is_text and without_contacts(given).count(REMOVED) > without_contacts(kept).count(
+        REMOVED
+    )
 
 
 def refuse_excluded(name: str, value: object, excluded: Collection[str]) -> None:
@@ -137,7 +150,7 @@ def _link_value(name: str, value: object) -> Any:
         return person_value(name, value)
     if isinstance(value, str):
         value = text_value(name, without_emails(value))
-    if value is None:
+    if value is None or (name == "end_date" and str(value).lower() in _NOT_ENDED):
         return None
     if name in _LINK_WORDS:
         return link_word(name, without_contacts(str(value)), _LINK_WORDS[name])

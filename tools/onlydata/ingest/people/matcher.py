@@ -158,17 +158,13 @@ class PeopleIndex:
         found = []
         for statement in stated:
             id_, domain = self.employers.of(statement), statement.get("domain")
-            office = statement.get("office")
-            if (
-                id_ in self.employers.brands
-                and office
-                and office != name_key(self.employers.names[id_])
-            ):
+            office, name = statement.get("office"), self.employers.names.get(id_ or 0, "")
+            if id_ in self.employers.brands and office and office != name_key(name):
                 # A franchise's offices share its domain, and are not one employer.
                 found.append(Employer(None, None, frozenset([office])))
                 continue
             names = {typed if len(stated) == 1 else None}
-            names.add(employer_name_key(self.employers.names.get(id_ or 0)))
+            names.add(employer_name_key(name))
             own_domain = None if domain is None or is_platform(domain) else domain
             found.append(Employer(id_, own_domain, frozenset(filter(None, names))))
         return found

@@ -26,6 +26,7 @@ from onlydata.ingest.people.cells import (
     holds_contact,
     implied_type,
     link_values,
+    loses_contact,
     own_value,
     person_value,
     refuse_excluded,
@@ -35,6 +36,7 @@ from onlydata.ingest.rows import Row, RowReader, hashed, seal
 from onlydata.ingest.values import storable_json, text_value
 
 _ACCOUNTS = ("linkedin_url", "github")
+_CONTACT_DROPPED = "an email address or phone number was dropped from "
 
 
 class PersonReader(RowReader):
@@ -94,6 +96,8 @@ class PersonReader(RowReader):
                 refuse_excluded(name, values[name], self._excluded)
                 if (value := own_value(name, rules[name], values[name])) is not None:
                     own[name] = value
+                    if loses_contact(values[name], value):
+                        row.warn(_CONTACT_DROPPED + name)
         return own
 
     def _identify(self, row: Row, record: Record, values: Mapping[str, object]) -> None:
@@ -108,7 +112,7 @@ class PersonReader(RowReader):
                     refuse_excluded(name, stored, self._excluded)
                     record.fields[name] = stored
                 if holds_contact(name, value):
-                    row.warn(f"an email address or phone number was dropped from {name}")
+                    row.warn(_CONTACT_DROPPED + name)
         if "name" not in record.fields:
             raise InputError("It has no name.")
         # The fields that name the employer are part of the key, so they are read before the rest.
