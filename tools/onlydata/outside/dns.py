@@ -15,7 +15,7 @@ from onlydata.outside.memo import Memo
 from onlydata.store.settings import Settings
 
 TIMEOUT_SECONDS = 5.0
-_ADDRESS_SECONDS = 30
+_MEMORY_SECONDS = 30
 _UDP_BYTES = 1232
 
 
@@ -30,11 +30,16 @@ class Resolver:
         self._settings = settings
         self._timeout = timeout
         self._resolver: Memo[dns.resolver.Resolver] = Memo(seconds=300, size=1)
-        self._addresses: Memo[list[str]] = Memo(seconds=_ADDRESS_SECONDS, size=4096)
+        self._addresses: Memo[list[str]] = Memo(seconds=_MEMORY_SECONDS, size=4096)
+        self._name_servers: Memo[list[str]] = Memo(seconds=_MEMORY_SECONDS, size=4096)
 
     def query(self, name: str, record_type: str) -> list[str]:
         """Return the records as text: `10 mx.acme.example`, `0 .`, a TXT's strings joined."""
         return self._records(name, record_type, self._timeout) or []
+
+    def name_servers(self, domain: str) -> list[str]:
+        """Remembered briefly, as each site probe asks."""
+        return self._name_servers.get(domain, lambda: self.query(domain, "NS"), 2 * self._timeout)
 
     def addresses(self, host: str, deadline: float) -> list[str]:
         """Return the host's IPv4 addresses or, if it has none, its IPv6 addresses."""
