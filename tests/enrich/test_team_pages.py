@@ -55,6 +55,7 @@ def test_the_sample_pages_are_read_precisely(shared_data):
         "<li>{name} ({title})</li>",
         "<li>Dr. {name}, PhD – {title}</li>",
         "<li>{name} | {title}</li>",
+        "<li><b>{name} – {title}:</b> They have been with us for years.</li>",
         "<h2>{name}, {title} at Acme</h2>",
         "<dt>{name}</dt><dd>{title}</dd>",
         "<dt>{title}</dt><dd>{name}</dd>",
@@ -85,6 +86,9 @@ def test_names_get_their_own_titles_in_any_layout(card, heading):
         "<div><h4>Omar Vexley</h4><p>Engineer @ Globex</p></div>",
         "<div><h4>Omar Vexley</h4><p>Director, Globex Software Inc.</p></div>",
         "<div><h4>Omar Vexley</h4><p>Former CTO</p></div>",
+        "<h6>Testimonials</h6><h2>Loved everywhere</h2><h4>Omar Vexley</h4><p>CTO</p>",
+        "<h3>Reviews</h3><h3>Ravi Fennimark</h3><p>CFO</p><h3>Omar Vexley</h3><p>CTO</p>",
+        "<div>What our clients are saying</div><p>Good.</p><p>Omar Vexley, CTO</p>",
         "<h2>Alumni</h2><p>Omar Vexley, CTO</p>",
         "<h2>Our investors</h2><p>Omar Vexley, General Partner</p>",
         "<div class=post-author><b>Omar Vexley</b> Guest Writer</div>",
@@ -134,12 +138,18 @@ def test_an_odd_title_counts_in_a_card_like_the_others():
         ("DANA QUILLFEATHER", "REALTOR®"),
         ("Lena Carpenter", "Head of Vibes"),
         ("Omar Vexley", "Team Lead"),
+        ("Omar Vexley", "Alumni Officer"),
         ("测试明", "首席执行官"),
     ],
 )
 def test_names_and_titles_of_many_kinds(name, title):
     assert staff(f"<h3>{name}</h3><h4>{title}</h4><p>Hello.</p>") == {name: title}
     assert staff(f"<li>{name} - {title}</li>") == {name: title}
+
+
+def test_among_staff_an_unknown_word_after_a_title_is_a_department():
+    html = f"<h1>Our staff</h1><p>{DANA}, Director, Nutrition</p><p>{TOM}, CEO, Globex</p>"
+    assert staff(html) == {DANA: "Director, Nutrition"}
 
 
 def test_a_name_may_be_split_in_its_heading():

@@ -12,6 +12,7 @@ from onlydata.outside.documents import tidy
 _LONGEST_LINE = 200
 _MOST_PIECES = 12
 _SEPARATOR = re.compile(r"\s+[-/]\s+|\s*[–—|·•,:，：(]\s*")
+_NEW_SENTENCE = re.compile(r"[:.]\||.\|[:.]")
 _EDGES = " ,:|·•/-–—，："
 _TITLE_CLASS = re.compile(r"\b(?:role|position|designation|job|jobtitle|occupation)\b")
 # What may stand between a name and its title.
@@ -52,11 +53,24 @@ def pairs(page: Sequence[Line]) -> list[Pair]:
 
 
 def _on_one_line(line: Line) -> Pair | None:
-    text = line.text
-    if len(text) > _LONGEST_LINE or text[0] in "-–—~":  # A dash leads the source of a quote.
+    if line.text[0] in "-–—~":  # A dash leads the source of a quote.
+        return None
+    pieces = line.pieces
+    # A biography may follow on the same line.
+    leads = [
+        pieces[:count]
+        for count in range(1, min(len(pieces), _MOST_PIECES))
+        if _NEW_SENTENCE.match(pieces[count - 1].rstrip()[-1:] + "|" + pieces[count].lstrip())
+    ]
+    splits = (_name_and_title(each) for each in [pieces, *leads])
+    return next((Pair(*split, (line,)) for split in splits if split), None)
+
+
+def _name_and_title(pieces: Sequence[str]) -> tuple[PersonName, str] | None:
+    text = tidy("".join(pieces))
+    if len(text) > _LONGEST_LINE:
         return None
     cuts = [(text[: cut.start()], text[cut.start() :]) for cut in _SEPARATOR.finditer(text)]
-    pieces = line.pieces
     for count in range(1, min(len(pieces), _MOST_PIECES)):
         cuts.append((tidy("".join(pieces[:count])), tidy(" ".join(pieces[count:]))))
     # The longest name first, so that `Jr.` and credentials stay with it.
@@ -65,7 +79,7 @@ def _on_one_line(line: Line) -> Pair | None:
         right = right[1:-1] if re.fullmatch(r"\([^()]*\)", right) else right
         for typed, title in ((left, right), (right, left)):
             if (name := as_name(typed)) and is_title(title := _first_label(title)):
-                return Pair(name, title, (line,))
+                return name, title
     return None
 
 

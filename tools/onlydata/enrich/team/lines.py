@@ -8,6 +8,7 @@ from typing import Literal
 from bs4 import Tag
 from bs4.element import PageElement, PreformattedString
 
+from onlydata.enrich.team.wording import as_name, is_title
 from onlydata.outside.documents import BLOCKS, is_hidden, tidy
 
 # Whom a part of a page is about. `others` are customers, authors, alumni and vacancies.
@@ -22,6 +23,7 @@ _OTHERS_CLASS = re.compile(
     r"|byline|comments?|alumni|case stud\w+|(?:post|entry|blog|article) (?:meta|author))\b"
 )
 _TEAM_CLASS = re.compile(r"\b(?:team|staff|leadership|people|employees?|founders?)\b")
+_PRAISE = re.compile(r"(?:\w+ )?testimonials|what (?:\w+ ){1,4}say(?:ing)?(?: about us)?", re.I)
 _TOPICS: dict[Topic, re.Pattern[str]] = {
     "others": re.compile(
         r"testimonial|\breviews\b|\bwhat\b.*\b(?:say|says|saying|said|think)\b|kind words|praise"
@@ -131,23 +133,24 @@ def _level(path: tuple[Tag, ...]) -> int:
 def _follow_headings(lines: list[Line]) -> None:
     """A heading's topic lasts until the next one of its rank, or the end of its section."""
     topic: Topic | None = None
-    heading, level, depth = None, 0, 0
-    for line, following in zip(lines, [*lines[1:], None], strict=False):
-        own = _level(line.path)
-        # A small label above a section's heading must not be ended by the names below it.
-        is_next = own and own <= min(level, 3)
-        if heading and (line.closeness(heading) < depth or (is_next and line.topic != "others")):
-            topic = heading = None
-        if own and following and (named := topic_of(line.text)) and not _is_role(line, own):
-            sections = [n for n, tag in enumerate(line.path, 1) if tag.name == "section"]
-            topic, heading, level = named, line, own
-            depth = min(line.closeness(following), max(sections, default=0))
+    start = level = depth = 0
+    for n, line in enumerate(lines):
+        own = _level(line.path) or (2 if _is_praise(line) else 0)
+        if topic:
+            # Neither the heading under a small label nor a person's name begins a section.
+            is_next = 0 < own <= min(level, 3) and n > start + 1 and not as_name(line.text)
+            if line.closeness(lines[start]) < depth or (is_next and line.topic != "others"):
+                topic = None
+        # `Team Lead` or `Alumni Officer` under a name is no heading of a section.
+        if own and (named := topic_of(line.text)) and not (own > 2 and is_title(line.text)):
+            sections = [place for place, tag in enumerate(line.path, 1) if tag.name == "section"]
+            topic, start, level = named, n, own
+            depth = min(line.closeness(lines[min(n + 1, len(lines) - 1)]), max(sections, default=0))
         if topic and line.topic != "others":
             line.topic = topic
 
 
-def _is_role(line: Line, level: int) -> bool:
-    """`Team Lead` under a name is no heading of a section."""
-    return level > 2 and bool(
-        re.search(r"\b(?:lead|head|chair\w*|member|of staff)\b", line.text, re.I)
-    )
+def _is_praise(line: Line) -> bool:
+    """Page builders make headings of any element. In a menu the same words head nothing."""
+    is_link = any(tag.name in ("a", "li", "button") for tag in line.path)
+    return not is_link and bool(_PRAISE.fullmatch(line.text))

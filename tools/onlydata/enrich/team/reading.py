@@ -14,6 +14,7 @@ from onlydata.outside.answers import Page
 from onlydata.outside.pages import Link, parse_html, read_page
 
 _UNREAD_CHARACTERS = 4000
+_QUOTE_CHARACTERS = 300
 _MOST_LINES = 5000
 _TWO_WORDS = re.compile(r"(?<![\w'’-])(?=([^\W\d_a-z][\w'’-]+ (?:\w\. )?[^\W\d_a-z][\w'’-]+))")
 
@@ -35,7 +36,7 @@ def read_staff(page: Page, company: str, *, team_sections_only: bool = False) ->
     staff = list(declared_staff(document.json_ld, company))
     paired = pairs(lines)
     for name, title, own in paired:
-        quote = " ".join(line.text for line in own)
+        quote = " ".join(line.text for line in own)[:_QUOTE_CHARACTERS]
         if one := member(name, title, quote, company, own[0].topic):
             staff.append(one)
     first = {one.name.key: one for one in reversed(staff)}

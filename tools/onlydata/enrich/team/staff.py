@@ -32,7 +32,7 @@ def member(
     name: PersonName, title: str, quote: str, company: str, topic: Topic | None = None
 ) -> Member | None:
     """None for someone whose title is of another company, unless they sit on this one's board."""
-    own = own_title(title, company)
+    own = own_title(title, company, is_among_staff=topic == "team")
     seat, seat_title = _SEATS.get(topic, (None, None))
     if not own:
         return Member(name, seat_title, quote, seat) if seat_title else None

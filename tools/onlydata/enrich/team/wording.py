@@ -128,7 +128,7 @@ def as_name(text: str) -> PersonName | None:
     return name if is_capitalised and is_plain else None
 
 
-def own_title(title: str, company: str) -> str | None:
+def own_title(title: str, company: str, *, is_among_staff: bool) -> str | None:
     """The title without the company's own name. None if it is a job somewhere else."""
     first, *rest = _TITLE_PARTS.split(title)
     own = set(core_words(company)[:1])
@@ -140,7 +140,7 @@ def own_title(title: str, company: str) -> str | None:
         joint = mark.strip().lower()
         is_known = has_role(part) or not _TRADE.isdisjoint(words)
         # `Head of Vibes` names a field, and `CEO of Acme` a company.
-        is_field = is_known or (joint == "of" and not _TOP_POST.search(kept))
+        is_field = is_known or ((joint == "of" or is_among_staff) and not _TOP_POST.search(kept))
         is_company = joint in ("at", "@", "bei", "chez") or not _FIRM.isdisjoint(words[-1:])
         if words and (is_company or not is_field):
             return None

@@ -75,7 +75,7 @@ def _reasons(person: Entity, email: str) -> list[str]:
     ]
     if domain and not is_platform(domain):
         reasons += [
-            f"it is at the domain of {link.name}, as colleagues' addresses are too"
+            f"it is at the domain of {link.name} (so are colleagues')"
             for link in person.links or ()
             if link.domain == domain and link.status != "former"
         ]
