@@ -1,10 +1,12 @@
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from onlydata.outside.dns import DnsError, Resolver
 from onlydata.outside.failures import OfflineError
 from onlydata.store.settings import Settings
+from tests.fixtures._name_server import NameServer
 
 
 @pytest.fixture
@@ -54,6 +56,18 @@ def test_a_failure_is_unknown_and_not_none(name_server, failure):
     resolver = Resolver(Settings(online=True, dns=name_server.endpoint), timeout=0.2)
     with pytest.raises(DnsError, match=r"acme\.example\. Try again later"):
         resolver.query("acme.example", "MX")
+
+
+def test_a_server_that_fails_or_keeps_silent_is_passed_over(name_server, resolver, monkeypatch):
+    name_server.add("acme.example", TXT="here")
+    with ExitStack() as stack:
+        stack.callback((first := NameServer()).stop)
+        servers = [("127.0.0.1", int(each.endpoint.split(":")[1])) for each in (first, name_server)]
+        monkeypatch.setattr(resolver, "_find_servers", lambda: servers)
+        monkeypatch.setattr("onlydata.outside.dns._RESEND_SECONDS", 0.2)
+        for failure in ("SERVFAIL", "silence"):
+            first.add("acme.example", fail=failure)
+            assert resolver.query("acme.example", "TXT") == ["here"]
 
 
 def test_an_international_name_keeps_its_sharp_s(name_server, resolver):

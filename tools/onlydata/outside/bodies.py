@@ -4,10 +4,10 @@ import codecs
 import gzip
 import io
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from email.message import Message
 
-import httpx
 from bs4.dammit import EncodingDetector
 
 from onlydata.outside.failures import FetchError
@@ -25,12 +25,12 @@ _AS_BROWSERS_READ = {
 _NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7", "undefined"}
 
 
-def read_body(response: httpx.Response, limit: int) -> bytes:
+def read_body(chunks: Iterable[bytes], content_encoding: str, limit: int) -> bytes:
     """Return at most `limit` + 1 decompressed bytes, so that the caller can see an excess."""
-    coding = response.headers.get("content-encoding", "").strip().lower()
+    coding = content_encoding.strip().lower()
     raw_limit = limit + limit // 100 + _GZIP_OVERHEAD
     raw = bytearray()
-    for chunk in response.iter_raw():
+    for chunk in chunks:
         raw += chunk
         if len(raw) > raw_limit:
             break

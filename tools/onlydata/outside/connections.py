@@ -1,7 +1,7 @@
 """Connections to checked addresses, kept alive for the name that they were made for."""
 
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any
@@ -19,6 +19,9 @@ from onlydata.store.settings import Settings
 _CONNECT_SECONDS = 8
 _KEEP_ALIVE_SECONDS = 15
 _MAX_IDLE = 128
+
+# A scheme, and a host with its port.
+_Place = tuple[bytes, bytes]
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext:
@@ -70,19 +73,22 @@ class Connections:
         self._allowed = settings.allow_networks
         self._resolver = Resolver(settings)
         self._tls = tls_context(settings)
-        self._idle: list[_Connection] = []
+        self._idle: dict[_Connection, _Place] = {}
         self._lock = Lock()
 
     @contextmanager
-    def send(self, request: httpx.Request, deadline: float) -> Iterator[httpx.Response]:
+    def get(
+        self, url: httpx.URL, headers: Mapping[str, str], deadline: float
+    ) -> Iterator[httpcore.Response]:
         """Yield the response with its body still unread."""
-        url = request.url
         target = httpcore.URL(
             scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
         )
-        message = httpcore.Request(request.method, target, headers=request.headers.raw)
+        lines = [(name.encode(), value.encode()) for name, value in headers.items()]
+        message = httpcore.Request("GET", target, headers=[(b"Host", url.netloc), *lines])
+        place = url.raw_scheme, url.netloc
         while True:
-            kept = self._take_idle(target.origin)
+            kept = self._take_idle(place)
             connection = kept or _Connection(target.origin, self._connect(url, deadline))
             try:
                 response = connection.send(message, deadline)
@@ -92,33 +98,33 @@ class Connections:
                 if not kept:
                     raise
         try:
-            yield httpx.Response(
-                response.status, headers=response.headers, content=response.iter_stream()
-            )
+            yield response
         finally:
             response.close()
-            self._keep(connection)
+            self._keep(place, connection)
 
     def close(self) -> None:
         with self._lock:
             while self._idle:
-                self._idle.pop().close()
+                self._idle.popitem()[0].close()
 
-    def _take_idle(self, origin: httpcore.Origin) -> _Connection | None:
+    def _take_idle(self, place: _Place) -> _Connection | None:
         with self._lock:
-            found = next((c for c in reversed(self._idle) if c.can_handle_request(origin)), None)
+            found = next((c for c, kept in reversed(self._idle.items()) if kept == place), None)
             if found:
-                self._idle.remove(found)
+                del self._idle[found]
         if found and found.has_expired():
             found.close()
-            return self._take_idle(origin)
+            return self._take_idle(place)
         return found
 
-    def _keep(self, connection: _Connection) -> None:
+    def _keep(self, place: _Place, connection: _Connection) -> None:
         if connection.is_idle():
             with self._lock:
-                self._idle.append(connection)
-                oldest = self._idle.pop(0) if len(self._idle) > _MAX_IDLE else None
+                self._idle[connection] = place
+                oldest = next(iter(self._idle)) if len(self._idle) > _MAX_IDLE else None
+                if oldest:
+                    del self._idle[oldest]
             if oldest:
                 oldest.close()
 

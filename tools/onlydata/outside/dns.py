@@ -2,9 +2,13 @@
 
 import socket
 import time
+from collections import deque
 
 import dns.exception
+import dns.message
 import dns.name
+import dns.query
+import dns.rcode
 import dns.resolver
 from dns.rdata import Rdata
 from dns.rdtypes.txtbase import TXTBase
@@ -17,6 +21,7 @@ from onlydata.store.settings import Settings
 TIMEOUT_SECONDS = 5.0
 _MEMORY_SECONDS = 30
 _UDP_BYTES = 1232
+_RESEND_SECONDS = 2.0
 
 
 class DnsError(ServiceError):
@@ -29,7 +34,7 @@ class Resolver:
     def __init__(self, settings: Settings, *, timeout: float = TIMEOUT_SECONDS) -> None:
         self._settings = settings
         self._timeout = timeout
-        self._resolver: Memo[dns.resolver.Resolver] = Memo(seconds=300, size=1)
+        self._servers: Memo[list[tuple[str, int]]] = Memo(seconds=300, size=1)
         self._addresses: Memo[list[str]] = Memo(seconds=_MEMORY_SECONDS, size=4096)
         self._name_servers: Memo[list[str]] = Memo(seconds=_MEMORY_SECONDS, size=4096)
 
@@ -61,33 +66,53 @@ class Resolver:
             absolute = dns.name.from_text(name, idna_codec=dns.name.IDNA_2008_UTS_46)
         except (dns.exception.DNSException, UnicodeError):
             return None  # Names come from strangers' records, and no zone can hold this one.
+        query = dns.message.make_query(absolute, record_type, payload=_UDP_BYTES)
         try:
-            resolver = self._resolver.get(None, self._configure, seconds)
-            answer = resolver.resolve(
-                absolute, record_type, raise_on_no_answer=False, lifetime=seconds
-            )
-        except dns.resolver.NXDOMAIN:
-            return None
-        except (dns.exception.Timeout, TimeoutError) as error:
+            response = self._ask(query, time.monotonic() + seconds)
+        except TimeoutError as error:
             raise DnsError(f"DNS did not answer for {absolute} Try again later.") from error
         except dns.exception.DNSException as error:
             raise DnsError(f"DNS failed for {absolute} Try again later. ({error})") from error
-        return [_as_text(record) for record in answer]
+        if response.rcode() == dns.rcode.NXDOMAIN:
+            return None
+        # The sets of other types are the aliases that led here.
+        wanted = query.question[0].rdtype
+        return [
+            _as_text(each) for sets in response.answer if sets.rdtype == wanted for each in sets
+        ]
 
-    def _configure(self) -> dns.resolver.Resolver:
-        server = self._settings.dns
-        resolver = dns.resolver.Resolver(configure=server is None)
-        resolver.use_edns(payload=_UDP_BYTES)
-        if server:
+    def _ask(self, query: dns.message.Message, deadline: float) -> dns.message.Message:
+        """dnspython's own resolver does the same for nearly twice the CPU."""
+        servers = deque(self._servers.get(None, self._find_servers, seconds_left(deadline)))
+        faults = []
+        while servers:
+            address, port = server = servers.popleft()
+            seconds = min(_RESEND_SECONDS, seconds_left(deadline))
             try:
-                found = socket.getaddrinfo(*server, type=socket.SOCK_DGRAM)
-            except (OSError, UnicodeError) as error:
-                raise InputError(
-                    f"ONLYDATA_DNS: {server.host!r} has no address. Give the resolver's IP address."
-                ) from error
-            resolver.port = server.port
-            resolver.nameservers = [str(address[0]) for *_, address in found]
-        return resolver
+                response, _ = dns.query.udp_with_fallback(
+                    query, address, seconds, port, ignore_unexpected=True, ignore_errors=True
+                )
+            except dns.exception.Timeout:
+                servers.append(server)
+            except (OSError, EOFError, dns.exception.DNSException) as error:
+                faults.append(f"{address}: {error}")
+            else:
+                if response.rcode() in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
+                    return response
+                faults.append(f"{address} answered {response.rcode().name}")
+        raise dns.exception.DNSException("; ".join(faults))
+
+    def _find_servers(self) -> list[tuple[str, int]]:
+        if (server := self._settings.dns) is None:
+            system = dns.resolver.Resolver()
+            return [(str(address), system.port) for address in system.nameservers]
+        try:
+            found = socket.getaddrinfo(*server, type=socket.SOCK_DGRAM)
+        except (OSError, UnicodeError) as error:
+            raise InputError(
+                f"ONLYDATA_DNS: {server.host!r} has no address. Give the resolver's IP address."
+            ) from error
+        return [(str(address[0]), server.port) for *_, address in found]
 
 
 def _as_text(record: Rdata) -> str:

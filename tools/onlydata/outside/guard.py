@@ -46,6 +46,9 @@ def web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
         if url.userinfo:
             raise FetchError("bad_url", "The URL holds a login. Use a public URL")
         if url.scheme in ("http", "https") and is_host and 0 < port_of(url) <= _MAX_PORT:
+            # A copy parses it again, and most URLs are in this form already.
+            if str(url) == f"{url.scheme}://{host}{url.raw_path.decode('ascii')}":
+                return url
             return url.copy_with(host=host, raw_path=url.raw_path, fragment=None)
     except (httpx.InvalidURL, ValueError) as error:
         raise FetchError("bad_url", "The URL is malformed. Check its host and port") from error

@@ -1,7 +1,7 @@
 """How much one host is asked at once."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ _MAX_PAUSE_SECONDS = 3600
 
 class Politeness:
     def __init__(self) -> None:
-        self._slots: dict[str, Semaphore] = {}
+        self._slots: dict[str, Semaphore] = defaultdict(lambda: Semaphore(REQUESTS_AT_ONCE))
         self._callers: Counter[str] = Counter()
         self._next_start: dict[str, float] = {}
         self._paused_until: dict[str, float] = {}
@@ -40,7 +40,7 @@ class Politeness:
     @contextmanager
     def _slot(self, host: str, deadline: float) -> Iterator[None]:
         with self._lock:
-            slots = self._slots.setdefault(host, Semaphore(REQUESTS_AT_ONCE))
+            slots = self._slots[host]
             self._callers[host] += 1
         try:
             if not slots.acquire(timeout=seconds_left(deadline)):

@@ -31,6 +31,8 @@ _ERROR_PAGE_BYTES = 256 * 2**10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _TOO_MANY_REQUESTS = 429
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
+_FIXED_HEADERS = {"Accept-Encoding": "gzip", "User-Agent": USER_AGENT}
+_IN_TOUCH_SECONDS = 60
 
 
 class Fetcher:
@@ -42,6 +44,12 @@ class Fetcher:
         self._connections = Connections(settings)
         self._politeness = Politeness()
         self._robots: Memo[Robots] = Memo(seconds=_ROBOTS_SECONDS, size=512)
+        self._last_secure_answer = float("-inf")
+
+    @property
+    def is_in_touch(self) -> bool:
+        """Whether a site has lately answered over HTTPS, which no proxy or portal can feign."""
+        return time.monotonic() - self._last_secure_answer < _IN_TOUCH_SECONDS
 
     def get(
         self,
@@ -104,24 +112,23 @@ class Fetcher:
                 with self._politeness.turn(host_of(url), spacing, deadline):
                     page = self._request(url, headers, max_bytes, deadline)
                 if not _is_redirect(page) or len(redirects) == MAX_REDIRECTS:
-                    return replace(page, redirects=redirects)
+                    return replace(page, redirects=redirects) if redirects else page
                 redirects += (page.url,)
                 url = web_url(page.headers["location"], base=url)
 
     def _request(
         self, url: httpx.URL, headers: Mapping[str, str], max_bytes: int, deadline: float
     ) -> Page:
-        request = httpx.Request("GET", url, headers=headers)
-        request.headers.setdefault("Accept", _ACCEPT)
-        request.headers["Accept-Encoding"] = "gzip"
-        request.headers["User-Agent"] = USER_AGENT
-        with self._connections.send(request, deadline) as response:
-            limit = max_bytes if response.is_success else _ERROR_PAGE_BYTES
-            body = read_body(response, limit)
-        status = response.status_code
-        if status in (_TOO_MANY_REQUESTS, 503) and "retry-after" in response.headers:
-            self._politeness.pause(host_of(url), response.headers["retry-after"])
-        return Page(str(url), status, response.headers, body[:limit], (), len(body) > limit)
+        sent = {"Accept": _ACCEPT} | {name.title(): value for name, value in headers.items()}
+        with self._connections.get(url, sent | _FIXED_HEADERS, deadline) as response:
+            status, got = response.status, httpx.Headers(response.headers)
+            limit = max_bytes if httpx.codes.is_success(status) else _ERROR_PAGE_BYTES
+            body = read_body(response.iter_stream(), got.get("content-encoding", ""), limit)
+        if url.scheme == "https":
+            self._last_secure_answer = time.monotonic()
+        if status in (_TOO_MANY_REQUESTS, 503) and "retry-after" in got:
+            self._politeness.pause(host_of(url), got["retry-after"])
+        return Page(str(url), status, got, body[:limit], (), len(body) > limit)
 
     def _permitted_pace(self, url: httpx.URL, deadline: float) -> float:
         robots = self._robots_of(url, deadline)
