@@ -115,6 +115,14 @@ def test_one_failure_is_not_death_but_every_attempt_failing_is(
     assert status_of(verify(last=True)) == "dead"
 
 
+def test_a_silent_site_is_dead_only_if_another_answers(internet, verify):
+    internet.site("acme.example", https=False, default=lambda _: None)
+    internet.site("bolt.example", {"/": HOME})
+    with pytest.raises(RetryLaterError, match="No other site shows"):
+        verify(last=True)
+    assert status_of(verify(last=True, witnesses=["https://bolt.example/"])) == "dead"
+
+
 def test_a_failing_resolver_never_makes_a_site_dead(internet, verify):
     internet.dns("acme.example", fail="SERVFAIL")
     with pytest.raises(RetryLaterError, match="DNS failed"):

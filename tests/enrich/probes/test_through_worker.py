@@ -93,6 +93,34 @@ def test_an_outage_changes_nothing_until_it_has_outlasted_every_attempt(acme, gr
     assert (entity["domain_status"], entity["description"]) == ("dead", "Anvils for cartoons.")
 
 
+def test_a_worker_that_is_cut_off_waits_and_calls_nothing_dead(internet, graph, enrich):
+    def scan():
+        return enrich(internet.settings(), "verification", "mx")
+
+    domains = [f"firm{number}.example" for number in range(4)]
+    graph.load(*(f"Firm {domain}, {domain}" for domain in domains))
+    for domain in domains:
+        internet.site(domain, {"/": HOME})
+        internet.dns(domain, MX="1 aspmx.l.google.com.")
+    scan()
+    before = graph.entities()
+    expire(graph)
+    for cut_off, lacks in [
+        (lambda domain: internet.site(domain, https=False, default=lambda _: None), 1),
+        (lambda domain: internet.site(domain, https=False, default=Reply("Proxy", 404)), 1),
+        (lambda domain: internet.dns(domain, A=internet.private_address), 1),
+        (lambda domain: internet.dns(domain, fail="NXDOMAIN"), 2),
+    ]:
+        for domain in domains:
+            cut_off(domain)
+        report = scan()
+        assert (report.failed, len(report.waiting_for), graph.entities()) == (0, lacks, before)
+        expire(graph)
+    internet.site(domains[0], {"/": HOME})
+    scan()
+    assert [each["domain_status"] for each in graph.entities()] == ["live", "dead", "dead", "dead"]
+
+
 def test_a_failing_file_does_not_lower_the_score(acme, graph, scan, enrich):
     scan()
     acme.pages["/llms.txt"] = Reply("", 503)

@@ -41,3 +41,15 @@ PAGE = Input(
         FROM od_home_pages WHERE entity_id = b.id AND domain IS NOT DISTINCT FROM b.domain)""",
     ("page", "domain"),
 )
+
+# A few other home pages that were live over HTTPS. It is context, never a reason to run.
+WITNESSES = Input(
+    "witnesses",
+    """(SELECT jsonb_agg(url) FROM unnest(ARRAY(
+            SELECT url FROM (
+                SELECT url FROM od_home_pages JOIN od_businesses w ON w.id = entity_id
+                WHERE w.domain_status = 'live' AND w.is_active AND url ^@ 'https:' LIMIT 100) live
+            ORDER BY random() LIMIT 4)) url
+        WHERE url NOT IN (SELECT url FROM od_home_pages WHERE entity_id = b.id))""",
+    (),
+)

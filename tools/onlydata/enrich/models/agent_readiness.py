@@ -4,7 +4,7 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from onlydata.enrich.inputs import Input
+from onlydata.enrich.inputs import WITNESSES, Input
 from onlydata.enrich.model import Model, Result, RetryLaterError, Subject
 from onlydata.enrich.services import Services, online
 
@@ -43,7 +43,7 @@ def _rule(subject: Subject, services: Services) -> Result:
 
     domain = subject.values["domain"]
     addresses = home_addresses(subject.values.get("website"), domain)
-    home = visit(services, addresses, is_last_attempt=subject.is_last_attempt)
+    home = visit(services, subject, addresses)
     details: dict[str, Any] = {"status": home.status, "url": home.url}
     if home.status != "live":
         return Result({"agent_readiness_details": details | {"reason": home.reason}})
@@ -82,7 +82,7 @@ MODEL = Model(
     version=1,
     order=60,
     inputs=("domain", "website", "domain_status"),
-    context=(_EARLIER,),
+    context=(_EARLIER, WITNESSES),
     outputs=("agent_readiness_score", "agent_readiness_details"),
     rule=_rule,
     requires=("domain",),

@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 
+from onlydata.enrich.inputs import WITNESSES
 from onlydata.enrich.model import Model, Proposal, Result, Subject
 from onlydata.enrich.services import Services, online
 from onlydata.identity.sites import parse_site
@@ -19,7 +20,7 @@ def _rule(subject: Subject, services: Services) -> Result:
     typed = parse_site(subject.values["website_raw"])
     if typed is None:
         return Result(reason="What was typed is not a web address.")
-    found = visit(services, spellings(typed.url), is_last_attempt=subject.is_last_attempt)
+    found = visit(services, subject, spellings(typed.url))
     if found.is_turned_away:
         return Result(reason=f"It leads only to {found.url}, a home page or a login.")
     reached = parse_site(_SESSION.sub("", found.url))
@@ -41,7 +42,7 @@ MODEL = Model(
     version=1,
     order=10,
     inputs=("website_raw", "domain"),
-    context=("name",),
+    context=("name", WITNESSES),
     outputs=("website",),
     rule=_rule,
     requires=("website_raw",),

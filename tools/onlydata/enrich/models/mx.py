@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from onlydata.enrich.inputs import Input
+from onlydata.enrich.inputs import WITNESSES, Input
 from onlydata.enrich.model import Model, Result, RetryLaterError, Subject
 from onlydata.enrich.services import Services, online
 
@@ -31,6 +31,7 @@ def points_of(profile: "MailProfile") -> dict[str, int]:
 
 def _rule(subject: Subject, services: Services) -> Result:
     from onlydata.enrich.probes.mail import probe_mail
+    from onlydata.enrich.probes.witnesses import require_public_dns
     from onlydata.outside.dns import DnsError
 
     if subject.values.get(_IS_PARKED.name):
@@ -41,6 +42,8 @@ def _rule(subject: Subject, services: Services) -> Result:
         )
     except DnsError as fault:
         raise RetryLaterError(str(fault)) from fault
+    if profile.mx.status == "absent":
+        require_public_dns(services.resolver, subject.values.get(WITNESSES.name, ()))
     points = points_of(profile)
     return Result(
         {
@@ -57,6 +60,7 @@ MODEL = Model(
     version=1,
     order=40,
     inputs=("domain", _IS_PARKED),
+    context=(WITNESSES,),
     outputs=("mx_provider", "mx_has_mx", "mx_score", "mx_profile"),
     rule=_rule,
     requires=("domain",),

@@ -17,7 +17,7 @@ def _rule(subject: Subject, services: Services) -> Result:
     if values.get("domain_status") in ("dead", "parked", "redirected"):
         return Result(reason="It has no site of its own.")
     addresses = home_addresses(values.get("website"), values["domain"])
-    home = visit(services, addresses, is_last_attempt=is_last)
+    home = visit(services, subject, addresses)
     if home.status != "live":
         return Result(reason=home.reason)
     found = Found()

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from onlydata.enrich.inputs import WITNESSES
 from onlydata.enrich.model import HomePage, Model, Result, Subject
 from onlydata.enrich.services import Services, online
 from onlydata.identity.sites import parse_site
@@ -24,7 +25,7 @@ def _rule(subject: Subject, services: Services) -> Result:
         addresses = spellings(site.url)
     else:
         return Result(reason="It has no web address.")
-    found = visit(services, addresses, is_last_attempt=subject.is_last_attempt)
+    found = visit(services, subject, addresses)
     today = datetime.now(UTC).date().isoformat()
     return Result(
         {"domain_status": found.status, "domain_last_checked": today},
@@ -67,6 +68,7 @@ MODEL = Model(
     version=1,
     order=20,
     inputs=("website", "domain"),
+    context=(WITNESSES,),
     outputs=("domain_status", "domain_last_checked"),
     rule=_rule,
     requires=("website",),

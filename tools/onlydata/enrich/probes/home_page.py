@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urlsplit
 
-from onlydata.enrich.model import RetryLaterError
+from onlydata.enrich.inputs import WITNESSES
+from onlydata.enrich.model import RetryLaterError, Subject
+from onlydata.enrich.probes.witnesses import reaches_the_web
 from onlydata.enrich.services import Services
 from onlydata.identity.domains import domain_of_host
 from onlydata.identity.sites import parse_site
@@ -80,7 +82,7 @@ def spellings(url: str) -> list[str]:
     ]
 
 
-def visit(services: Services, addresses: Sequence[str], *, is_last_attempt: bool) -> Visit:
+def visit(services: Services, subject: Subject, addresses: Sequence[str]) -> Visit:
     """Try the addresses in turn. Raises RetryLaterError while a fault may still pass."""
     if _has_parking_name_servers(services, addresses[0]):
         return Visit("parked", addresses[0], "Its name servers are a parking service's.")
@@ -96,12 +98,15 @@ def visit(services: Services, addresses: Sequence[str], *, is_last_attempt: bool
         if found.status != "dead":
             return found
         gone.append(found)
+    is_connected = reaches_the_web(services.fetcher, subject.values.get(WITNESSES.name, ()))
     if not faults:
         return gone[0]
     # A broken resolver or a certificate that we cannot verify says nothing about the site.
     doubts = [f for f in faults if any(map(_is_doubt, _causes(f)))]
-    if doubts or not is_last_attempt:
+    if doubts or not subject.is_last_attempt:
         raise RetryLaterError(str((doubts or faults)[0])) from (doubts or faults)[0]
+    if not is_connected:
+        raise RetryLaterError(f"{faults[0]} No other site shows that this worker reaches the web.")
     return Visit("dead", addresses[0], f"No attempt got a page. {faults[0]}")
 
 
