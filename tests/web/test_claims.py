@@ -214,3 +214,12 @@ def test_the_owner_of_a_removed_profile_can_still_erase_it(claims, graph, people
     assert "Tick the box" in dana.post("/me/erase").text
     assert dana.post("/me/erase", sure="on").status_code == 200
     assert not people.tables_holding("quillfeather") | people.tables_holding(EMAIL)
+
+
+def test_an_owner_cannot_erase_somebody_else_by_taking_their_name(claims, graph, people):
+    graph.edit("acme", description="Run by Lena Marwick")
+    dana = claims.owner(SLUG, EMAIL)
+    dana.post("/me", name="Lena Marwick")
+    assert dana.post("/me/erase", sure="on").status_code == 200
+    assert graph.get("acme")["description"] == "Run by Lena Marwick"
+    assert people.add(people.row("Lena Marwick", at="acme.example")).created == 1

@@ -10,6 +10,7 @@ from onlydata.graph.ids import id_number, public_id
 from onlydata.graph.records import Rank, Record, live_records
 from onlydata.graph.refs import resolve_ref
 from onlydata.graph.reviews import StoredReview, select_reviews
+from onlydata.identity.names import name_words
 from onlydata.ingest.people.rows import PersonReader
 from onlydata.store.database import Connection
 
@@ -55,7 +56,7 @@ def find_target(conn: Connection, ref: str) -> Target:
     ]
     if not records:
         raise NotFoundError(f"{public_id('pe', person)} has been erased already.")
-    return Target(public_id("pe", cluster.root), set(cluster.members), records)
+    return Target(public_id("pe", cluster.root), set(cluster.members), _credible(records))
 
 
 def members_of(conn: Connection, entities: Collection[int]) -> set[int]:
@@ -77,6 +78,16 @@ def held_record(conn: Connection, review: StoredReview) -> Record | None:
     row = PersonReader("", Rank.FINDING, definition).read_given(1, held, checked=True)
     by_name = Record("", "", Rank.FINDING, dataset=review.dataset, fields={"name": held["name"]})
     return row.records[0] if row.records else by_name
+
+
+def _credible(records: list[Record]) -> list[Record]:
+    """An owner must not be able to take somebody else's name in order to have it erased."""
+
+    def words(record: Record) -> set[str]:
+        return set(name_words(record.fields.get("name") or ""))
+
+    known = {word for record in records if record.rank < Rank.OWNER for word in words(record)}
+    return [each for each in records if not (known and words(each)) or known & words(each)]
 
 
 def _in_review(conn: Connection, number: int) -> Target:

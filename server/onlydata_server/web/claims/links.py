@@ -12,7 +12,7 @@ from onlydata.outside.mail import mail_address
 from onlydata.people import claims
 from onlydata.people.sessions import close_owner_session
 from onlydata.store import tokens
-from onlydata.store.public_view import hiding_faults
+from onlydata.store.public_view import PublicDatabase, hiding_faults
 from onlydata_server.web.claims.letters import mail_link, site_for_mail
 from onlydata_server.web.limits import RateLimit, client_address
 from onlydata_server.web.rendering import render, templates
@@ -45,7 +45,7 @@ def ask_for_link(
     if len(note) > claims.LONGEST_NOTE:
         raise InputError(f"The note has more than {claims.LONGEST_NOTE} characters. Shorten it.")
     _requests.spend((request.app, client_address(request)))
-    with visit.db.snapshot() as conn:
+    with PublicDatabase(visit.server.db).snapshot() as conn:
         person = resolve_ref(conn, slug, "person")
     later.add_task(mail_link, visit.server, site, person, address, note or None)
     return render(request, "claims/outcome.html", outcome="sent")

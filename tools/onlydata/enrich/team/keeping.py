@@ -31,6 +31,7 @@ class Found:
 
 
 def stage_found(conn: Connection, run_id: int, results: Sequence[tuple[Subject, Result]]) -> None:
+    erased = Erased(conn)
     for subject, result in results:
         people: dict[str, dict[str, object]] = {}
         for url, staff in result.payload.staff.items() if result.payload else ():
@@ -38,7 +39,9 @@ def stage_found(conn: Connection, run_id: int, results: Sequence[tuple[Subject, 
                 person = {"name": one.name.shown, "title": one.title}
                 link = {"relationship_type": one.relationship_type} if one.relationship_type else {}
                 evidence = [{"url": url, "quote": one.quote}]
-                people.setdefault(one.name.key, {**person, **link, "evidence": evidence})
+                said = {**person, **link, "evidence": evidence}
+                is_namesake = erased.redact(one.name.shown) != one.name.shown
+                people.setdefault(one.name.key, said if is_namesake else erased.redact(said))
         if people:
             stage_team(conn, run_id, subject.id, list(people.values())[:MOST_STAFF])
 
