@@ -53,6 +53,7 @@ TARGETS: dict[str, Ask] = {
     "list page": lambda client, _: client.get("/lists/all"),
     "list page of a sector": lambda client, n: client.get(f"/lists/all?sector={SECTORS[n % 20]}"),
     "list page of what is new": lambda client, _: client.get("/lists/all?view=new"),
+    "list page by name": lambda client, _: client.get("/lists/all?sort=-name"),
     "company page": lambda client, n: client.get(f"/companies/firm{n}"),
     "graph step from a company": lambda client, n: step(client, f"firm{n}"),
     "graph step from a sector": lambda client, n: step(client, f"sector:all/{SECTORS[n % 20]}"),
@@ -62,7 +63,7 @@ OTHERS: dict[str, Ask] = {
     "front page": lambda client, _: client.get("/"),
     "list page, searched": lambda client, n: client.get(f"/lists/all?q=firm{n}.example"),
     "list page, filtered": lambda client, n: client.get(f"/lists/all?filter=state:{STATES[n % 6]}"),
-    "list page, sorted": lambda client, _: client.get("/lists/all?sort=-name"),
+    "list page, sorted by a field": lambda client, _: client.get("/lists/all?sort=-state"),
 }
 
 

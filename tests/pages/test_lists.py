@@ -36,6 +36,9 @@ def test_pages_of_a_list_miss_and_repeat_nobody(robots, stranger, monkeypatch):
     monkeypatch.setattr(members, "PAGE_SIZE", 1)
     assert every_page(stranger, "/lists/robots") == ["Acme", "Acme SDK", "Bolt", "Cog", "Dyno"]
     assert every_page(stranger, "/lists/robots?sector=Arms") == ["Acme", "Acme SDK"]
+    by_name = every_page(stranger, "/lists/robots?sort=name")
+    assert by_name == ["Acme", "Acme SDK", "Bolt", "Cog", "Dyno"]
+    assert every_page(stranger, "/lists/robots?sort=-name") == by_name[::-1]
     newest, *rest = every_page(stranger, "/lists/robots?view=new")
     assert (newest, sorted(rest)) == ("Dyno", ["Acme SDK", "Bolt", "Cog"])
     assert "New this week4" in stranger.texts("/lists/robots", ".sectors a")

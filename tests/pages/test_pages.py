@@ -7,7 +7,7 @@ from onlydata.datasets.metrics import snapshot_metrics
 from onlydata.enrich.probes import agent_files
 from onlydata_server.operations.registry import operations_for
 from onlydata_server.web.pages.charts import chart, round_above
-from onlydata_server.web.pages.display import is_web_address
+from onlydata_server.web.pages.display import is_web_address, with_code
 from onlydata_server.web.upkeep import run_upkeep
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -38,6 +38,20 @@ def test_a_profile_shows_its_sources_to_holders_only(robots, stranger, curator):
     assert "“Pat Madeup is our Engineer.” acme.example/team" in title
     for path in ("/companies/acme", "/people/pat-madeup"):
         assert not stranger.page(path).select(".source, blockquote, .timeline")
+
+
+def test_a_persons_private_field_is_on_no_profile(graph, people, curator):
+    fields = {"email": {"type": "email", "private": True}, "beat": {}}
+    graph.define("press", kinds=["person"], fields=fields)
+    pat = people.row("Pat Madeup", email="pat@acme.example", beat="Robots")
+    people.add(pat, dataset="press")
+    text = curator.page("/people/pat-madeup").text
+    assert ("Robots" in text, "pat@" in text) == (True, False)
+    assert "pat@acme.example" in curator.page("/lists/press").text
+
+
+def test_a_message_marks_its_commands_and_escapes_the_rest():
+    assert with_code("Run `a <b>` on <i>") == "Run <code>a &lt;b&gt;</code> on &lt;i&gt;"
 
 
 def test_old_slugs_and_other_refs_lead_to_the_profile(robots, stranger, curator):

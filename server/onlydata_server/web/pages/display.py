@@ -94,7 +94,7 @@ def tile(name: str, kind: str = "company") -> Markup:
 
 def with_code(text: str) -> Markup:
     """Our own messages put commands between backticks."""
-    return Markup(_BACKTICKS.sub(r"<code>\1</code>", escape(text)))
+    return Markup(_BACKTICKS.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def with_names(text: str, entities: list[dict[str, Any]]) -> str:

@@ -33,7 +33,8 @@ def columns_of(standing: Standing, kind: Kind) -> list[Column]:
     own = {
         name: rule.type in ("integer", "number")
         for name, rule in standing.dataset.definition.own_fields(kind).items()
-        if not rule.means and rule.type != "url"
+        # These repeat a shared column, or hold addresses and whole sentences.
+        if not (rule.means or rule.type == "url" or (rule.type == "string" and rule.pattern))
     }
     columns = [
         *(Column(name, False, name.endswith("_score")) for name in _SHARED_COLUMNS[kind]),

@@ -25,7 +25,7 @@ from onlydata_server.web.limits import RateLimit, client_address
 from onlydata_server.web.pages.display import address, day
 from onlydata_server.web.pages.figures import Standing, standing_of
 from onlydata_server.web.pages.list_layout import columns_of, facets_of
-from onlydata_server.web.pages.members import PAGE_SIZE, by_sector, new_this_week
+from onlydata_server.web.pages.members import PAGE_SIZE, by_name, by_sector, new_this_week
 from onlydata_server.web.rendering import render
 from onlydata_server.web.visit import Visiting
 
@@ -123,7 +123,11 @@ def _select(conn: Connection, standing: Standing, kind: Kind, asked: Asked) -> _
         joined, following = new_this_week(conn, slug, kind, cursor)
         days = [day(row.at) for row in joined]
         return _Shown([row.id for row in joined], standing.new_this_week[kind], following, days)
-    if asked.q or asked.filter or asked.sort or kind == "person":
+    needs_search = asked.q or asked.filter or kind == "person"
+    if asked.sort in ("name", "-name") and not (needs_search or asked.sector):
+        ids, following = by_name(conn, slug, cursor, descending=asked.sort == "-name")
+        return _Shown(ids, standing.sizes[kind], following)
+    if needs_search or asked.sort:
         return _search(conn, slug, kind, asked)
     filed, following = by_sector(conn, slug, asked.sector or None, cursor)
     sectors = standing.metrics.sectors

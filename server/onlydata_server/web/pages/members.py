@@ -1,4 +1,4 @@
-"""A dataset's members in the two orders that an index holds: by sector, and newest first.
+"""A dataset's members in the orders that an index holds: by sector, by name, and newest first.
 
 Search counts and sorts all that match. These read one page, however long the list is.
 """
@@ -52,6 +52,23 @@ def by_sector(
         },
     )
     return cut_page([Filed(*row) for row in rows], PAGE_SIZE, scope, lambda row: row)
+
+
+def by_name(
+    conn: Connection, slug: str, cursor: str | None, *, descending: bool
+) -> tuple[list[int], str | None]:
+    """Companies in the order of their slugs, which are made from their names."""
+    scope = ["by name", slug, descending]
+    last = [decode_cursor(scope, cursor, str)] if cursor else []
+    beyond, order = ("<", "DESC") if descending else (">", "ASC")
+    rows = conn.execute(
+        f"""SELECT id, slug FROM od_businesses JOIN od_custom_rows ON entity_id = id
+            WHERE dataset = %s {f"AND slug {beyond} %s" if last else ""}
+            ORDER BY slug {order} LIMIT %s""",
+        [slug, *last, PAGE_SIZE + 1],
+    ).fetchall()
+    shown, following = cut_page(rows, PAGE_SIZE, scope, lambda row: row[1])
+    return [number for number, _ in shown], following
 
 
 def new_this_week(

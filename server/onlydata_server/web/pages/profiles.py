@@ -27,7 +27,7 @@ _FACTS = {
         *("domain_status", "domain_last_checked", "mx_provider", "mx_score"),
     ),
     "person": (
-        *("name", "title", "company", "headline", "description", "city", "state", "country"),
+        *("name", "title", "company", "description", "city", "state", "country"),
         *("website", "linkedin_url", "github"),
     ),
 }
@@ -73,8 +73,11 @@ def _facts(values: dict[str, Any], kind: Kind) -> Iterator[tuple[str, Any]]:
 
 
 def _listings(conn: Connection, entity: EntityDetail) -> list[tuple[Any, ...]]:
+    """Each dataset that holds the entity, when it joined and was checked, and the open fields."""
     return conn.execute(
-        """SELECT dataset, title, visibility, added_at, last_verified_at
+        """SELECT dataset, title, visibility, added_at, last_verified_at, ARRAY(
+               SELECT key FROM jsonb_each(definition -> 'fields')
+               WHERE value -> 'private' IS DISTINCT FROM 'true')
            FROM od_custom_rows JOIN od_custom_datasets ON slug = dataset
            WHERE entity_id = %s ORDER BY dataset""",
         [require_id(ENTITY_PREFIXES[entity.kind], entity.id)],
