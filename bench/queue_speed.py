@@ -35,6 +35,7 @@ from onlydata.store.settings import Settings
 ACTOR = Actor("bench")
 NO_OP = Model("no_op", 1, 1, ("name",), (), lambda *_: Result())
 WRITER = replace(NO_OP, name="writer", outputs=("type",), rule=lambda *_: Result({"type": "shop"}))
+LEAST_RATIO = 0.5
 ROUNDS = 5
 ADDED = 25
 
@@ -113,24 +114,29 @@ def queue_rate(db: Database, settings: Settings, model: Model, tasks: int) -> fl
     return tasks / took
 
 
-def throughput(tasks: int) -> dict[str, Any]:
-    """A worker's batches grow, so the bare loop runs at both their first and their last size."""
-    sizes = {f"bare_{size}": size for size in (NO_OP.batch_size, worker.LARGEST_BATCH)}
-    with scratch() as (db, settings):
-        add_companies(db, tasks)
+def compared(db: Database, settings: Settings, tasks: int, batch: int) -> dict[str, Any]:
+    """Both loops take batches of this one size, in alternate rounds."""
+    model = replace(NO_OP, batch_size=batch)
+    with patch.object(worker, "LARGEST_BATCH", batch):
         rounds = [
-            {"queue": queue_rate(db, settings, NO_OP, tasks)}
-            | {name: bare_rate(db, tasks, size) for name, size in sizes.items()}
+            (queue_rate(db, settings, model, tasks), bare_rate(db, tasks, batch))
             for _ in range(ROUNDS)
         ]
-        writing = queue_rate(db, settings, WRITER, tasks)
-    return {
-        "per_second": {
-            name: round(statistics.median(r[name] for r in rounds)) for name in rounds[0]
-        },
-        "ratios": {name: sorted(round(r["queue"] / r[name], 2) for r in rounds) for name in sizes},
-        "writing_a_value_per_second": round(writing),
-    }
+    ratios = sorted(round(queue / bare, 2) for queue, bare in rounds)
+    queue, bare = (round(statistics.median(rates)) for rates in zip(*rounds, strict=True))
+    return {"ratio": statistics.median(ratios), "rounds": ratios, "queue": queue, "bare": bare}
+
+
+def throughput(tasks: int) -> dict[str, Any]:
+    """Tasks a second, at a worker's first batch size and at the one that it grows to."""
+    with scratch() as (db, settings):
+        add_companies(db, tasks)
+        sizes = NO_OP.batch_size, worker.LARGEST_BATCH
+        return {
+            "target_ratio": LEAST_RATIO,
+            **{f"batches_of_{size}": compared(db, settings, tasks, size) for size in sizes},
+            "writing_a_value": round(queue_rate(db, settings, WRITER, tasks)),
+        }
 
 
 def morning(sizes: list[int]) -> dict[str, Any]:
