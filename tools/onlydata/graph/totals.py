@@ -16,7 +16,7 @@ class Totals(BaseModel):
 
 
 def count_graph(conn: Connection) -> Totals:
-    by_type = dict(
+    by_type: dict[str, int] = dict(
         conn.execute(
             "SELECT entity_type, count(*) FROM od_businesses WHERE is_active GROUP BY 1 ORDER BY 1"
         ).fetchall()

@@ -58,11 +58,11 @@ class _DeadlineStream(httpcore.NetworkStream):
 
 class _Connection(httpcore.HTTP11Connection):
     def __init__(self, origin: httpcore.Origin, stream: httpcore.NetworkStream) -> None:
-        self.stream = _DeadlineStream(stream)
-        super().__init__(origin, self.stream, _KEEP_ALIVE_SECONDS)
+        self._timed = _DeadlineStream(stream)
+        super().__init__(origin, self._timed, _KEEP_ALIVE_SECONDS)
 
     def send(self, request: httpcore.Request, deadline: float) -> httpcore.Response:
-        self.stream.deadline = deadline
+        self._timed.deadline = deadline
         return self.handle_request(request)
 
 

@@ -100,7 +100,7 @@ class Resolver:
                 if response.rcode() in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
                     return response
                 faults.append(f"{address} answered {response.rcode().name}")
-        raise dns.exception.DNSException("; ".join(faults))
+        raise dns.exception.DNSException("; ".join(faults))  # type: ignore[no-untyped-call]
 
     def _find_servers(self) -> list[tuple[str, int]]:
         if (server := self._settings.dns) is None:

@@ -187,7 +187,7 @@ def build_public_views(db: Database) -> None:
         lock_schema(conn)
         script = ";".join(_create(conn, table, view) for table, view in VIEWS.items())
         digest = hashlib.sha256(script.encode()).hexdigest()
-        built = dict(
+        built: dict[str, str] = dict(
             conn.execute(
                 """SELECT relname, obj_description(oid, 'pg_class') FROM pg_class
                    WHERE relnamespace = to_regnamespace(%s) AND relkind = 'v'""",
