@@ -1,5 +1,6 @@
 # Copy this to .github/workflows/ in your copy of the repository, and add the secrets named below.
 # A runner keeps nothing, so ONLYDATA_DATABASE_URL must lead to a PostgreSQL of your own.
+# Each dataset with a schedule is run and billed, the shipped ones too, unless you delete it.
 name: OnlyData morning
 
 on:

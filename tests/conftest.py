@@ -74,6 +74,12 @@ def new_database(pytestconfig):
         yield clone
 
 
+@pytest.fixture(scope="session")
+def embedded_home(pytestconfig, new_database):
+    """The home of the session's server, for a test that need not start one of its own."""
+    return pytestconfig.stash[SCRATCH] / "server"
+
+
 @pytest.fixture
 def database_url(new_database):
     with new_database() as url:

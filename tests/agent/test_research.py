@@ -5,11 +5,14 @@ import pytest
 
 from onlydata.graph.activity import get_run
 from onlydata.graph.runs import Actor
+from onlydata.workflows.steps import STEPS
 from onlydata_server.agent import claude_turns, research
 from onlydata_server.operations.operation import Context
 from onlydata_server.unattended import run_dataset
 from tests.fixtures.gate import find
 from tests.fixtures.llm import broken_stream, failure, tool_results, tool_use, turn, web_search
+
+pytestmark = pytest.mark.usefixtures("light_trust")
 
 
 @pytest.fixture
@@ -17,7 +20,11 @@ def morning(db, gate, anthropic_api, monkeypatch):
     """Run a morning whose agent follows the script. Returns the result and its discover step."""
     monkeypatch.setattr(claude_turns, "_STREAM_PAUSES", (0, 0))
 
-    def run(script, *, definition=(), **settings):
+    def run(script, *, definition=(), every_step=False, **settings):
+        steps = dict(STEPS)
+        monkeypatch.setattr("onlydata.workflows.morning.STEPS", steps)
+        for name in () if every_step else ("dedup", "hygiene", "audit", "enrich", "metrics"):
+            steps.pop(name)
         gate.define(**{"criteria": ["Builds robots"], **dict(definition)})
         anthropic_api.script(script)
         options = anthropic_api.options() | {"enrich_seconds": 0} | settings
@@ -158,7 +165,7 @@ def test_limits_overloads_and_broken_streams_are_tried_again(morning):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_failed_agent_keeps_its_finds_and_stops_no_other_step(morning, gate, db, ending, cause):
-    result, step = morning([adding(gate.company("Acme")), *ending])
+    result, step = morning([adding(gate.company("Acme")), *ending], every_step=True)
     assert (result.exit_status, result.rows, result.snapshot.total) == (3, 1, 1)
     assert [each.name for each in result.steps if each.status == "failed"] == ["discover"]
     assert cause in step.detail

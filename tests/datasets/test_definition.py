@@ -100,6 +100,7 @@ def test_a_bare_definition_is_private_and_strict():
         ({"exclude": {"domains": ["not a domain"]}}, "exclude.domains[0]:"),
         ({"brands": [{"name": "Big"}]}, "brands[0].domain: required"),
         ({"sources": ["a.csv"]}, "sources[0]: should be an object"),
+        ({"schedule": "0 6 * * *"}, "schedule: should be an object with keys among cron, timezone"),
         ({"sources": [{"file": "a.csv", "search": "x"}]}, "sources[0]: give exactly one"),
         ({"sources": [{"url": "ftp://lists.example"}]}, "sources[0].url:"),
         ({"sources": [{"search": "x", "map": {"a": "name"}}]}, "sources[0].map:"),

@@ -62,9 +62,9 @@ def test_a_failed_draft_writes_nothing(cli, claude, tmp_path, script):
     assert cli("dataset", "new", IDEA, "--skeleton").status == 0
 
 
-@pytest.mark.parametrize(
-    ("keys", "place"),
-    [
+def test_check_points_at_the_key(check, tmp_path):
+    (tmp_path / "bare.csv").write_text("Acme Robotics\nBolt\n")
+    for keys, place in [
         ({"budgit": {}}, "budgit: unknown key"),
         ({"schedule": {"cron": "0 6 30 2 *"}}, "schedule.cron"),
         ({"sources": [{"file": "robots.csv", "map": {"Firm": "name"}}]}, "sources[0].map.Firm"),
@@ -73,12 +73,11 @@ def test_a_failed_draft_writes_nothing(cli, claude, tmp_path, script):
         ({"include": {"colour": ["red"]}}, "include"),
         ({"fields": {"firm": {"means": "company"}}}, "fields.firm.kind"),
         ({"kinds": ["person"], "fields": {"mail": {"type": "email"}}}, "fields.mail.private"),
-    ],
-)
-def test_check_points_at_the_key(check, keys, place):
-    finished = check(**keys)
-    assert finished.status == 2
-    assert place in finished.json["error"]
+        ({"coverage": [{"name": "Us", "file": "bare.csv"}]}, "coverage[0].file: 'bare.csv' needs"),
+        ({"sources": [{"file": "bare.csv"}]}, '"map": {"COLUMN": "name"}'),
+    ]:
+        finished = check(**keys)
+        assert (finished.status, place in finished.json["error"]) == (2, True), finished
 
 
 def test_check_warns_and_saves_nothing(check, cli):

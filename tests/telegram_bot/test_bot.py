@@ -10,6 +10,8 @@ from onlydata.store.settings import Settings
 from onlydata_server.operations.operation import Context
 from onlydata_server.telegram import bot, chat
 
+pytestmark = pytest.mark.usefixtures("light_trust")
+
 RECORDS = [
     {"name": "Acme <Robots> & Co", "website": "acme.example", "sector": "Arms"},
     {"name": "Sprocket Industries", "website": "acme.example"},

@@ -14,6 +14,8 @@ from onlydata_server.telegram.markup import LONGEST_DETAIL, bold, literal, split
 from onlydata_server.telegram.notify import notify
 from tests.fixtures.telegram import RefusedError, visible_text
 
+pytestmark = pytest.mark.usefixtures("light_trust")
+
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
@@ -97,10 +99,10 @@ def test_a_429_is_waited_out_and_an_outage_tried_again(send, telegram_api, monke
 def test_a_failure_names_its_remedy_and_never_the_token(send, telegram_api, caplog, change, remedy):
     caplog.set_level(logging.DEBUG)
     if not change:
-        telegram_api.fail(502, f"No route to /bot{telegram_api.token}/sendMessage", times=3)
+        telegram_api.fail_at_the_gateway(times=3)
     with pytest.raises(ServiceError, match=remedy) as raised:
         send(**change)
-    assert "sendMessage" in caplog.text
+    assert "sendMessage" in caplog.text and "Traceback" not in caplog.text
     assert "-TOKEN" not in caplog.text + "".join(traceback.format_exception(raised.value))
 
 
@@ -112,6 +114,12 @@ def test_the_summary_has_counts_deltas_and_axioms(cli_with_chat, telegram_api, d
     text = telegram_api.messages[-1].text
     for told in ("1 member, 1 new", "• Acme", "1 created", "+1 since", "+1 Arms", "axioms hold"):
         assert told in text
+
+
+def test_a_reference_list_that_cannot_be_read_is_told(cli_with_chat, telegram_api, graph):
+    graph.define("robots", coverage=[{"name": "Board", "file": "gone.csv"}])
+    cli_with_chat("run", "robots")
+    assert "No coverage of Board: Cannot read 'gone.csv'" in telegram_api.text
 
 
 def test_both_halves_of_a_dataset_with_people_are_told(cli_with_chat, telegram_api, tmp_path):

@@ -38,8 +38,8 @@ def test_a_dropped_extension_is_a_failed_check(db):
     assert statuses(check_setup(Settings(database_url=db.url)))["vector"] == "failed"
 
 
-def test_the_embedded_database_has_its_disk_checked():
-    checks = statuses(check_setup(Settings()))
+def test_the_embedded_database_has_its_disk_checked(embedded_home):
+    checks = statuses(check_setup(Settings(home=embedded_home)))
     assert checks["database"] == "ok"
     assert "disk" in checks
 

@@ -1,6 +1,7 @@
 import json
 import os
 import plistlib
+import re
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -135,9 +136,10 @@ def test_the_printed_cron_line_runs_with_saved_settings(cli, context, monkeypatc
     home = tmp_path / "it's 100% home"
     monkeypatch.setenv("ONLYDATA_HOME", str(home))
     monkeypatch.setenv("ONLYDATA_ANTHROPIC_API_KEY", "sk-secret")
-    for dataset in cli("dataset", "list", "--json").json["items"]:
-        if dataset["slug"] != "robots":
-            cli("dataset", "delete", dataset["slug"])
+    advice = cli("schedule", "--online").err
+    unwanted = re.findall(r"onlydata (dataset delete \w+)", advice)
+    assert ("billed to you" in advice, len(unwanted)) == (True, 2)
+    assert [cli(*command.split()).status for command in unwanted] == [0, 0]
 
     def as_cron(line):
         assert "%" not in line.replace(r"\%", "")

@@ -35,19 +35,23 @@ def schedule(
     from onlydata_server.scheduler_entry import scheduler_entry
 
     with local_context(online=online) as context, context.db.snapshot() as conn:
-        datasets = {entry.dataset: entry.describe() for entry in timetable(conn) if entry.schedule}
+        entries = [entry for entry in timetable(conn) if entry.schedule]
+    datasets = {entry.dataset: entry.describe() for entry in entries}
+    untouched = [entry.dataset for entry in entries if entry.is_untouched]
     scheduler = scheduler or ("launchd" if sys.platform == "darwin" else "cron")
     result = scheduler_entry(context.settings, scheduler, save=save)
     if as_json:
-        print_json(as_document(result) | {"datasets": datasets})
+        print_json(as_document(result) | {"datasets": datasets, "untouched": untouched})
         return
     # Only the entry goes to stdout, so that it can be piped.
     typer.echo(result.entry)
-    for line in _advice(result, datasets, is_online=context.settings.online):
+    for line in _advice(result, datasets, untouched, is_online=context.settings.online):
         print_progress(line)
 
 
-def _advice(result: "SchedulerEntry", datasets: dict[str, str], is_online: bool) -> Iterator[str]:
+def _advice(
+    result: "SchedulerEntry", datasets: dict[str, str], untouched: list[str], is_online: bool
+) -> Iterator[str]:
     from onlydata_server.scheduler_entry import LAUNCHD_LABEL
 
     job = f"~/Library/LaunchAgents/{LAUNCHD_LABEL}.plist"
@@ -60,6 +64,11 @@ def _advice(result: "SchedulerEntry", datasets: dict[str, str], is_online: bool)
     yield from (f"  {dataset}: {standing}" for dataset, standing in datasets.items())
     if not is_online:
         yield "It will not search or check the web. For that, add --online."
+    elif datasets:
+        yield "With ONLYDATA_ANTHROPIC_API_KEY, Claude's work on each of them is billed to you."
+    if untouched:
+        yield "These came with OnlyData, and will run though you have never used them. To stop one:"
+        yield from (f"  onlydata dataset delete {dataset}" for dataset in untouched)
     if result.unsaved:
         yield (
             f"First save {', '.join(result.unsaved)} for it: add --save-settings, which writes "

@@ -122,6 +122,8 @@ async def open_chat(settings: Settings) -> AsyncIterator[Chat]:
     assert settings.telegram_token and settings.telegram_chat
     for name in ("httpx", "telegram.Bot"):
         logging.getLogger(name).addFilter(_hide_token)
+    # It logs a gateway's error page whole, with a traceback, and then raises what we report.
+    logging.getLogger("telegram.request.BaseRequest").setLevel(logging.CRITICAL)
     async with HTTPXRequest(read_timeout=_ANSWER_SECONDS) as request:
         bot = Bot(
             settings.telegram_token.get_secret_value(),

@@ -63,3 +63,5 @@ def _trends(snapshot: Snapshot) -> Iterator[str]:
     for known in snapshot.coverage:
         if known.share is not None:
             yield f"Covers {known.share:.0%} of {literal(known.name)}"
+        elif known.problem:
+            yield f"No coverage of {literal(known.name)}: {literal(known.problem, 300)}"

@@ -61,8 +61,17 @@ def field_coverage(definition: Definition, fill_rates: Mapping[str, float]) -> l
     ]
 
 
+def check_reference(definition: Definition, reference: Reference, path: Path) -> None:
+    """Raise InputError if no coverage could be measured against this file."""
+    _read_rows(path, _kind_of(definition, reference), path.stat().st_mtime_ns)
+
+
+def _kind_of(definition: Definition, reference: Reference) -> Kind:
+    return reference.kind or ("company" if "company" in definition.kinds else "person")
+
+
 def _measure(conn: Connection, dataset: Dataset, reference: Reference) -> Coverage:
-    kind = reference.kind or ("company" if "company" in dataset.definition.kinds else "person")
+    kind = _kind_of(dataset.definition, reference)
     if reference.total:
         members = count_members(conn, [dataset.slug], kind)[dataset.slug]
         return _coverage(reference, members, reference.total)
@@ -96,7 +105,10 @@ def _coverage(reference: Reference, found: int, total: int) -> Coverage:
 @lru_cache(4)
 def _read_rows(path: Path, kind: Kind, _version: object) -> list[dict[str, str | None]]:
     table = read_table(path, known_columns=PERSON_HEADINGS if kind == "person" else ())
-    mapping = map_columns(table.columns, overrides={}, dataset_fields=(), kind=kind)
+    try:
+        mapping = map_columns(table.columns, overrides={}, dataset_fields=(), kind=kind)
+    except InputError as error:  # Its advice is for an import, and a reference has no map.
+        raise InputError(f"{path.name!r} needs a header row with a column `name`.") from error
     return [
         {
             field: clean_cell(row.cells.get(column, "").replace("\0", ""))

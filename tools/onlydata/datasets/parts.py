@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from onlydata.identity.domains import registrable_domain
@@ -13,6 +20,13 @@ _MAX_PROBLEMS = 10
 
 class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_an_object(cls, given: object) -> object:
+        if not isinstance(given, dict | cls):
+            raise ValueError(f"should be an object with keys among {', '.join(cls.model_fields)}")
+        return given
 
 
 class BadKeysError(ValueError):
@@ -50,7 +64,6 @@ def _problems(detail: ErrorDetails) -> list[str]:
     wording = {
         "extra_forbidden": "unknown key",
         "missing": "required",
-        "model_type": "should be an object",
         "dict_type": "should be an object",
         "value_error": str(raised),
     }

@@ -41,6 +41,11 @@ class Entry(NamedTuple):
         return None if self.last_started and self.last_started >= latest else latest
 
     @property
+    def is_untouched(self) -> bool:
+        """It came with the program, and the user has neither saved nor run it."""
+        return self.saved_at is None and self.last_run is None
+
+    @property
     def overdue_since(self) -> datetime | None:
         since = self.last_started or self.saved_at
         if self.schedule is None or since is None or self.is_running:
