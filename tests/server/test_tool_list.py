@@ -7,15 +7,18 @@ from onlydata_server.operations.registry import OPERATIONS
 
 READER = {
     *("search", "get_entity", "neighbors", "list_datasets", "get_dataset"),
-    *("list_changes", "list_runs", "audit"),
+    *("list_changes", "list_runs", "audit", "match", "queue_status"),
 }
-DISCOVERY = READER | {"start_run", "add_entities", "run_step", "finish_run"}
+DISCOVERY = {
+    *READER,
+    *("start_run", "add_entities", "run_step", "finish_run", "claim_tasks", "complete_tasks"),
+}
 FILES = {"import_file", "export_file"}
 CURATOR = {
     *DISCOVERY,
     *FILES,
     *("list_reviews", "decide_reviews", "edit_entity", "remove_entities", "merge_entities"),
-    *("undo", "save_dataset", "delete_dataset"),
+    *("undo", "save_dataset", "delete_dataset", "enqueue"),
 }
 
 
@@ -35,7 +38,7 @@ def test_the_whole_tool_list(mcp_as):
     read_only = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
     harmless = {name for name, tool in tools.items() if tool.annotations.destructive_hint is False}
     assert read_only == READER | {"list_reviews"}
-    assert harmless == read_only | {"start_run", "add_entities"}
+    assert harmless == read_only | {"start_run", "add_entities", "enqueue"}
 
     for tool in tools.values():
         assert 40 < len(tool.description) < 500, tool.name

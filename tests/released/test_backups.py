@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+from onlydata.store.migrate import MIGRATIONS
+from tests.released.backups import HERE, IMPORTS, write_files
+
+
+def as_far_as(old, new):
+    """The new answer without the keys that later releases have added."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_far_as(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_far_as, old, new))
+    return new
+
+
+def test_todays_schema_has_a_backup():
+    newest = max(MIGRATIONS.glob("*.sql")).stem
+    assert (HERE / f"{newest}.zip").exists(), "Run: uv run python -m tests.released.backups"
+
+
+@pytest.mark.parametrize("backup", sorted(HERE.glob("*.zip")), ids=lambda path: path.stem)
+def test_what_a_release_stored_opens_whole_and_work_goes_on(cli, graph, serving, tmp_path, backup):
+    known = json.loads(backup.with_suffix(".json").read_text(encoding="utf-8"))
+    assert cli("db", "restore", backup, "--json").json["rows"] == known["rows"]
+    for words, answer in known["answers"]:
+        assert as_far_as(answer, cli(*words, "--json").json) == answer, words
+    with serving(graph.db) as served:
+        assert served.client(token=known["token"]).get("/api/entities/juniper-dental").is_success
+
+    write_files(tmp_path)
+    for words in IMPORTS:
+        assert cli(*words, "--json").json["created"] == 0, words
+    assert cli("undo", known["merge_run"]).status == 0
+    assert graph.get("bolt-aviation.example")["name"] == "Bolt Aviation"
+    graph.assert_sound()
