@@ -82,6 +82,9 @@ def test_one_business_in_other_words_is_a_match(a, b):
         ({}, {"name": "Juniper Dental 2"}, "but only one name has '2'"),
         ({}, {"name": "Juniper Rental"}, "but only one name has 'dental', 'rental'"),
         ({"name": "Juniper Hall A"}, {"name": "Juniper Hall B"}, "but only one name has 'a', 'b'"),
+        ({"name": "Wong Dental"}, {"name": "Wang Dental"}, "but only one name has 'wong', 'wang'"),
+        ({"name": "Oak 2019"}, {"name": "Oak 2021"}, "but only one name has '2019', '2021'"),
+        ({}, {"name": "Friends of Juniper Dental"}, "but only one name has 'friends'"),
         ({"name": "Sun"}, {"name": "Sunrise"}, "but different names"),
         ({}, {"name": "Cobalt Tax"}, "but different names"),
         (

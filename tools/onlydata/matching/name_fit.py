@@ -1,5 +1,6 @@
 """How far two names agree, word by word."""
 
+import re
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -7,11 +8,12 @@ from onlydata.identity.addresses import state_words
 from onlydata.identity.claims import Claim
 from onlydata.identity.names import name_words
 from onlydata.matching.cards import Card
-from onlydata.matching.spelling import dice, is_mistyped, is_short_for
+from onlydata.matching.spelling import dice, is_mistyped_name, is_short_for
 from onlydata.matching.vocabulary import DEPARTMENT_WORDS, FILLER_WORDS, VENUE_WORDS
 
 SIMILAR_DICE = 0.7
 _MOST_JOINED = 3
+_YEAR = re.compile(r"199\d|20[0-3]\d")
 
 
 class Names(IntEnum):
@@ -146,7 +148,8 @@ def _unexplained(words: list[str], card: Card, other: Card, places: set[str]) ->
 
 def _is_initial_or_branch_number(word: str, words: tuple[str, ...]) -> bool:
     if word.isdigit():
-        return len(word) > 2
+        # A year tells one fund or event from the next.
+        return len(word) > 2 and not _YEAR.fullmatch(word)
     return len(word) == 1 and word.isascii() and word in words[1:-1]
 
 
@@ -186,9 +189,9 @@ def _joinings(words: tuple[str, ...], wholes: list[str]) -> dict[str, tuple[str,
 
 def _alike(a: str, b: str, may_be_cut: bool) -> bool:
     if not may_be_cut:
-        return is_mistyped(a, b)
+        return is_mistyped_name(a, b)
     is_initial = a[0].isalpha() and a[0].isascii() and min(len(a), len(b)) == 1 < len(a + b) - 3
-    return is_initial or is_mistyped(a, b) or is_short_for(a, b) or is_short_for(b, a)
+    return is_initial or is_mistyped_name(a, b) or is_short_for(a, b) or is_short_for(b, a)
 
 
 def _without_initials(short: list[str], long: list[str]) -> tuple[list[str], list[str]]:

@@ -9,6 +9,7 @@ _ROMAN_NUMERAL = re.compile(r"[ivx]+")
 _VOWELS = frozenset("aeiou")
 _SHORTEST_MISTYPED = 4
 _TWO_SLIPS_FROM = 10
+_LONGEST_SHORT_NAME = 5
 
 
 def is_mistyped(a: str, b: str) -> bool:
@@ -23,6 +24,13 @@ def is_mistyped(a: str, b: str) -> bool:
         # In scripts with a sign for each syllable or word, one sign makes another name.
         and max(both) < "\u0800"
         and not _ROMAN_NUMERAL.fullmatch(both)
+    )
+
+
+def is_mistyped_name(a: str, b: str) -> bool:
+    """In a short name, one other letter makes another name: Wong and Wang, Maria and Mario."""
+    return is_mistyped(a, b) and not (
+        len(a) == len(b) <= _LONGEST_SHORT_NAME and sorted(a) != sorted(b)
     )
 
 

@@ -33,5 +33,6 @@ DEPARTMENT_WORDS = word_set("""
     florist garden fuel gas tire tires auto parts service collision rental rentals sales mortgage
     loans insurance department dept library bookstore museum parking foundation pickup delivery
     childrens kids womens heart cancer eye wound sleep vaccination auctions training
-    grooming outlet annex inside
+    grooming outlet annex inside friends alumni auxiliary volunteers pta pto booster boosters
+    employees retirees pension fund trust apotheke farmacia pharmacie cajero bancomat tankstelle
 """)
