@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from onlydata.datasets import registry
+from onlydata.datasets import shipping
 from onlydata.datasets.overview import get_dataset, list_datasets
 from onlydata.datasets.registry import ensure_dataset, find_definition, get_definition
 from onlydata.errors import InputError, NotFoundError
@@ -29,12 +29,12 @@ def take_back(db, result):
 @pytest.fixture
 def ship(db, tmp_path, monkeypatch):
     """Register `robotics` as a new release of the program would."""
-    monkeypatch.setattr(registry, "shipped_folder", lambda name: tmp_path)
+    monkeypatch.setattr(shipping, "shipped_folder", lambda name: tmp_path)
 
     def ship(**keys):
         definition = {"slug": "robotics", "title": "Shipped"} | keys
         (tmp_path / "robotics.json").write_text(json.dumps(definition))
-        registry.register_shipped(db)
+        shipping.register_shipped(db)
 
     return ship
 

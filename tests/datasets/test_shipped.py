@@ -21,3 +21,8 @@ def test_ai_economy_is_public_and_gives_each_sector_an_agent_role():
     definition = load_definition(FOLDER / "ai_economy.json")
     assert definition.visibility == "public"
     assert set(definition.taxonomy.agent_roles) == set(definition.taxonomy.sectors)
+
+
+def test_a_shipped_file_is_named_after_its_slug():
+    for path in FOLDER.glob("*.json"):
+        assert load_definition(path).slug == path.stem

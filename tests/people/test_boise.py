@@ -6,7 +6,7 @@ import pytest
 
 from onlydata.datasets.metrics import snapshot_metrics
 from onlydata.datasets.overview import get_dataset
-from onlydata.datasets.registry import register_shipped
+from onlydata.datasets.shipping import register_shipped
 from onlydata.errors import InputError
 from onlydata.graph.runs import Actor
 from onlydata.shipped import shipped_folder

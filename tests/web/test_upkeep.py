@@ -3,7 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from onlydata.datasets.registry import register_shipped
+from onlydata.datasets.shipping import register_shipped
 from onlydata.store.settings import Settings
 from onlydata_server.operations.operation import Context
 from onlydata_server.web.upkeep import keep_up, run_upkeep
@@ -74,3 +74,14 @@ def test_with_schedule_the_server_runs_what_is_due(graph, start_command, databas
     deadline.cancel()
     assert b"1 new" in told
     assert graph.names("robots") == ["Acme"]
+
+
+def test_with_schedule_the_bot_answers(graph, start_command, database_url, telegram_api):
+    register_shipped(graph.db)
+    for (slug,) in graph.sql("SELECT slug FROM od_custom_datasets"):
+        graph.define(slug)
+    graph.load("Acme, acme.example")
+    settings = {"ONLYDATA_DATABASE_URL": database_url, **telegram_api.env()}
+    start_command("serve", "--port", "0", "--schedule", **settings).stdout.readline()
+    [answer] = telegram_api.say("/find acme")
+    assert "acme.example" in answer.text

@@ -19,7 +19,7 @@ from onlydata_server.operations.results import failure_message
 _LEADING = ("morning", "files", "entities", "activity", "checks", "reviews", "curation", "datasets")
 
 app = typer.Typer(
-    help="Define a list of companies once, and keep it true.",
+    help="Define a list of companies or people once, and keep it true.",
     epilog="Begin with: onlydata run ai_economy",
     add_completion=False,
     rich_markup_mode=None,
@@ -58,4 +58,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     # An import holds millions of small objects, and the default scans them over and over.
     gc.set_threshold(200_000, 50, 50)
-    sys.exit(run_command(sys.argv[1:]))
+    status = run_command(sys.argv[1:])
+    # Spares the collection at exit.
+    gc.freeze()
+    sys.exit(status)

@@ -12,7 +12,6 @@ from onlydata.datasets.definition import (
     MAX_SLUG_LENGTH,
     SLUG,
     Definition,
-    load_definition,
     locate_files,
     parse_definition,
     validate_definition,
@@ -24,8 +23,7 @@ from onlydata.graph.catalog import dataset_titles, find_dataset, unknown
 from onlydata.graph.ids import public_id
 from onlydata.graph.inclusion import passing_entities
 from onlydata.graph.refold import refold_dataset
-from onlydata.graph.runs import Actor, begin_run, end_run, local_actor, lock_graph, short_run
-from onlydata.shipped import shipped_folder
+from onlydata.graph.runs import Actor, lock_graph, short_run
 from onlydata.store.database import Connection, Database
 
 
@@ -108,7 +106,7 @@ def save_dataset(
         version = add_version(conn, run_id, parsed, folder)
         check_include(conn, parsed)
         sync_brands(conn, run_id, parsed)
-        if _folds_differently(current, parsed):
+        if folds_differently(current, parsed):
             refold_dataset(conn, run_id, parsed.slug)
     return SavedDataset(
         dataset=parsed.slug, run=public_id("run", run_id), version=version, missing_files=missing
@@ -132,24 +130,7 @@ def revert_run(conn: Connection, run_id: int, undo_run_id: int) -> list[str]:
     return switch_versions(conn, run_id, undo_run_id)
 
 
-def register_shipped(db: Database) -> None:
-    """Add or update the shipped datasets, except those that a user has saved or deleted."""
-    shipped = [load_definition(path) for path in sorted(shipped_folder("datasets").glob("*.json"))]
-    with db.transaction() as conn:
-        if not _outdated(conn, shipped):
-            return
-        lock_graph(conn)
-        for definition in _outdated(conn, shipped):
-            current = find_definition(conn, definition.slug)
-            # No folder is stored, so the files are still found after the install has moved.
-            add_version(conn, None, definition, None)
-            if _folds_differently(current, definition):
-                run_id = begin_run(conn, "upgrade_dataset", local_actor(), dataset=definition.slug)
-                refold_dataset(conn, run_id, definition.slug)
-                end_run(conn, run_id)
-
-
-def _folds_differently(current: Dataset | None, new: Definition) -> bool:
+def folds_differently(current: Dataset | None, new: Definition) -> bool:
     if current is None:
         return bool(new.include)
     old = current.definition
@@ -158,22 +139,6 @@ def _folds_differently(current: Dataset | None, new: Definition) -> bool:
         new.include,
         new.visibility,
     )
-
-
-def _outdated(conn: Connection, shipped: list[Definition]) -> list[Definition]:
-    rows = conn.execute(
-        """SELECT d.slug, d.definition, v.slug IS NOT NULL AND v.run_id IS NULL
-           FROM od_custom_datasets d LEFT JOIN od_dataset_versions v USING (slug, version)
-           WHERE d.slug = ANY(%s)""",
-        ([definition.slug for definition in shipped],),
-    )
-    stored = {slug: document if as_shipped else None for slug, document, as_shipped in rows}
-    return [
-        definition
-        for definition in shipped
-        if definition.slug not in stored
-        or stored[definition.slug] not in (None, definition.as_json())
-    ]
 
 
 def _names_no_new_file(current: Dataset, new: Definition) -> bool:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from onlydata.datasets.registry import register_shipped
+from onlydata.datasets.shipping import register_shipped
 from onlydata.store.database import Database
 from onlydata.store.settings import Settings
 

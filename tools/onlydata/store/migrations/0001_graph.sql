@@ -39,6 +39,8 @@ CREATE TABLE od_dataset_versions (
     run_id     bigint REFERENCES od_runs,
     saved_at   timestamptz NOT NULL DEFAULT now(),
     retired_by bigint REFERENCES od_runs,
+    -- Of the shipped files that last gave this definition. Null for a user's own.
+    shipped_digest text,
     PRIMARY KEY (slug, version)
 );
 
