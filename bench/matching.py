@@ -9,60 +9,19 @@ it then adds 1,000 more. Each set gets a new embedded PostgreSQL, with fsync on.
 import argparse
 import csv
 import json
-import os
-import shlex
-import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from harness import HERE, ONLYDATA, import_and_dedup, measure, new_graph, synthetic
 from score_matching import score
 
 from onlydata.store.database import Database
 from onlydata.store.settings import Settings
 
-HERE = Path(__file__).parent
-ONLYDATA = str(Path(sys.executable).with_name("onlydata"))
 MORE_ROWS = 1000
 # Splink's best threshold differs from set to set, so it is given the one that suits each.
 THRESHOLDS = {"overture": 0.99, "forbes": 0.5}
 USUAL_THRESHOLD = 0.9999
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    output: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} s of CPU, {self.megabytes:.0f} MB"
-
-
-def measure(*command: object) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {shlex.join(map(str, command))}\n{output}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes, output)
-
-
-def import_and_dedup(records: Path) -> Cost:
-    steps = [
-        measure(ONLYDATA, "import", records, "--match", "scored", "--json"),
-        measure(ONLYDATA, "dedup", "--apply", "--json"),
-    ]
-    return Cost(
-        sum(step.seconds for step in steps),
-        sum(step.cpu_seconds for step in steps),
-        max(step.megabytes for step in steps),
-    )
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Path:
@@ -92,28 +51,16 @@ def our_verdicts(scratch: Path) -> tuple[Path, Path]:
     )
 
 
-def synthetic(count: int, scratch: Path) -> tuple[Path, Path]:
-    """A set of `count` rows, and a file of further rows from the same population."""
-    folder = scratch / "synthetic"
-    measure(sys.executable, HERE / "make_companies.py", count + MORE_ROWS, folder)
-    for name in ("clusters.csv", "records.csv"):
-        lines = (folder / name).read_text(encoding="utf-8").splitlines(keepends=True)
-        (folder / name).write_text("".join(lines[: count + 1]), encoding="utf-8")
-    more = scratch / "more.csv"
-    more.write_text("".join([lines[0], *lines[count + 1 :]]), encoding="utf-8")
-    return folder, more
-
-
 def show(label: str, quality: dict[str, float | None]) -> None:
     figures = (f"{name} {round(value, 4)}" for name, value in quality.items() if value is not None)
     print(f"  {label:<9}{', '.join(figures).replace('_', ' ')}", flush=True)
 
 
 def run_set(name: str, scratch: Path, splink: list[str]) -> None:
-    folder, more = synthetic(int(name), scratch) if name.isdigit() else (Path(name), None)
+    folder, more = (
+        synthetic(int(name), MORE_ROWS, scratch) if name.isdigit() else (Path(name), None)
+    )
     print(name, flush=True)
-    with Database.open(Settings()):
-        pass  # Creating the database is no part of matching.
     cost = import_and_dedup(folder / "records.csv")
     show("OnlyData", score(folder, *our_verdicts(scratch)))
     print(f"  {'':<9}{cost}", flush=True)
@@ -141,14 +88,9 @@ def main() -> None:
     args = parser.parse_args()
     python = [args.splink_python] if args.splink_python else ["uv", "run", "-q", "--script"]
     splink = [] if args.no_splink else [*python, str(HERE / "peer_splink.py")]
-    os.environ.pop("ONLYDATA_DATABASE_URL", None)
     for name in args.sets:
-        with tempfile.TemporaryDirectory(prefix="onlydata-bench-") as scratch:
-            os.environ["ONLYDATA_HOME"] = str(Path(scratch) / "home")
-            try:
-                run_set(name, Path(scratch), splink)
-            finally:
-                measure(ONLYDATA, "db", "stop")
+        with new_graph() as scratch:
+            run_set(name, scratch, splink)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,8 @@ def test_contacts_and_unmapped_columns_are_kept_nowhere(graph, people):
     quote = {"url": "https://acme.example/team", "quote": f"{TOM}, 208.555.0142, t@secret.example"}
     added = people.add(people.row(TOM, email="t@secret.example", evidence=[quote]))
     assert "no such field: email" in added.results[0].reason
-    assert not people.tables_holding("secret") and not people.tables_holding("0142")
+    for dropped in ("secret", "555-0142", "555.0142", "5550142"):
+        assert not people.tables_holding(dropped)
     assert [(p["title"], p["coop_enabled"]) for p in people.all()] == [
         ("CTO", False),
         ("Engineer", False),
