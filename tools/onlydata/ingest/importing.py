@@ -148,15 +148,20 @@ def _check_can_stage(actor: Actor, options: ImportOptions) -> None:
 
 
 def _mapped_rows(table: Table, mapping: Mapping[str, str], reader: RowReader) -> list[Row]:
-    return [
-        reader.read(
-            row.number,
-            {mapping[column]: cell for column, cell in row.cells.items() if column in mapping},
-            extra={column: cell for column, cell in row.cells.items() if column not in mapping},
-            problem=row.problem,
+    rows = []
+    for given in table.rows:
+        cells = given.cells.items()
+        row = reader.read(
+            given.number,
+            {mapping[column]: cell for column, cell in cells if column in mapping},
+            extra={column: cell for column, cell in cells if column not in mapping},
+            problem=given.problem,
         )
-        for row in table.rows
-    ]
+        rows.append(row)
+        if row.key:
+            # A large file is not held twice. Sync looks only at the cells of rows without a key.
+            given.cells.clear()
+    return rows
 
 
 def _first(rows: Sequence[Row]) -> list[Problem]:
