@@ -30,7 +30,7 @@ def departed_rows(
     db: Database, reader: RowReader, rows: Sequence[Row], seen: Container[int]
 ) -> list[Departure]:
     source, dataset, kind = reader.source, reader.dataset, reader.kind
-    unstored = {row.key for row in rows if not row.records and not row.repeat_of}
+    unstored = {row.key for row in rows if not row.has_records and not row.repeat_of}
     with db.transaction() as conn:
         return [
             (label, Record(source, key, Rank.IMPORT, entity, dataset, "withdraw", kind))

@@ -18,6 +18,7 @@ from onlydata.ingest.departures import check_can_sync, departed_rows, retire_row
 from onlydata.ingest.exported_rows import ExportReader
 from onlydata.ingest.intake import Progress
 from onlydata.ingest.kinds import kind_notes, kind_of_rows
+from onlydata.ingest.packing import is_worth_packing
 from onlydata.ingest.people.exported_rows import PersonExportReader
 from onlydata.ingest.people.staging import LINKEDIN_SOURCE, stage
 from onlydata.ingest.results import (
@@ -158,6 +159,8 @@ def _mapped_rows(table: Table, mapping: Mapping[str, str], reader: RowReader) ->
             problem=given.problem,
         )
         rows.append(row)
+        if is_worth_packing(len(table.rows)):
+            row.pack()
         if row.key:
             # A large file is not held twice. Sync looks only at the cells of rows without a key.
             given.cells.clear()

@@ -19,6 +19,7 @@ from onlydata.graph.refold import BATCH_SIZE, refold
 from onlydata.graph.runs import lock_graph
 from onlydata.graph.sector_reviews import open_sector_subjects
 from onlydata.ingest.known_rows import earlier_version
+from onlydata.ingest.packing import is_worth_packing
 from onlydata.ingest.parents import link_parents
 from onlydata.ingest.questions import ask_about_duplicates, note_sector_questions
 from onlydata.ingest.rows import Row, fold_repeats
@@ -58,10 +59,14 @@ class Intake:
         fold_repeats(rows)
         self._exported = {row.same_as for row in rows if row.same_as}
         if len(rows) > BATCH_SIZE and isinstance(self.matcher, LooksAhead):
-            self.matcher.look_ahead([row.records[0] for row in rows if row.records])
+            self.matcher.look_ahead([row for row in rows if row.has_records], Row.peek)
         for start in range(0, len(rows), BATCH_SIZE):
+            batch = [row for row in rows[start : start + BATCH_SIZE] if row.has_records]
             with db.transaction() as conn:
-                self._take_batch(conn, [r for r in rows[start : start + BATCH_SIZE] if r.records])
+                self._take_batch(conn, batch)
+            if is_worth_packing(len(rows)):
+                for row in batch:
+                    row.pack()
             if progress:
                 progress(min(start + BATCH_SIZE, len(rows)), len(rows))
         link_parents(db, self.run_id, self.source, rows)

@@ -1,6 +1,7 @@
 """Resolve `parent` cells once all rows are in, since a parent may come after its child."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from onlydata.graph.records import add_records, current_versions, key_history
 from onlydata.graph.refold import BATCH_SIZE, refold
@@ -11,13 +12,14 @@ from onlydata.store.database import Connection, Database
 
 
 def link_parents(db: Database, run_id: int, source: str, rows: Sequence[Row]) -> None:
-    children = [row for row in rows if row.parent_ref and row.records]
+    children = [row for row in rows if row.parent_ref and row.has_records]
     if not children:
         return
+    named = {row.parent_ref for row in children}
     in_file = {
-        row.source_id: row.records[0].entity_id if row.records else row.entity
+        row.source_id: row.peek().entity_id if row.has_records else row.entity
         for row in reversed(rows)
-        if row.source_id and row.entity
+        if row.source_id and row.source_id in named and row.entity
     }
     for start in range(0, len(children), BATCH_SIZE):
         with db.transaction() as conn:
@@ -45,7 +47,7 @@ def _link(
         if parent is None:
             row.warning = f"its parent {ref[:60]!r} is no known id, slug, domain or URL"
         else:
-            row.records[0].fields["parent"] = parent
-            linked.append(row.records[0])
+            record = row.peek()
+            linked.append(replace(record, fields=record.fields | {"parent": parent}))
     add_records(conn, run_id, linked)
     refold(conn, run_id, {record.entity_id for record in linked})

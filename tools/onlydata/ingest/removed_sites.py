@@ -14,22 +14,22 @@ def keep_out_renamed(conn: Connection, dataset: str | None, rows: Sequence[Row])
     removed = removed_entities(conn, dataset)
     if not removed:
         return
-    firsts = {row: row.records[0] for row in rows if row.records}
-    claiming = {row: record for row, record in firsts.items() if record.claim and record.name_key}
+    firsts = ((row, row.peek()) for row in rows if row.has_records)
+    claiming = {row: (r.site_key, r.name_key) for row, r in firsts if r.claim and r.name_key}
     claimants: dict[str | None, list[tuple[int, str | None]]] = defaultdict(list)
     for domain, entity, name_key in conn.execute(
         """SELECT site_key, entity_id, name_key FROM od_source_records
            WHERE site_key = ANY(%b::text[]) AND retired_by IS NULL ORDER BY id""",
-        [list({record.site_key for record in claiming.values()})],
+        [list({site for site, _ in claiming.values()})],
     ):
         claimants[domain].append((entity, name_key))
-    for row, record in claiming.items():
-        earlier = claimants.get(record.site_key)
+    for row, (site, own_name) in claiming.items():
+        earlier = claimants.get(site)
         # Under a name that is known, the row matches the removed entity and is refused for that.
-        if earlier and all(e in removed and name != record.name_key for e, name in earlier):
+        if earlier and all(e in removed and name != own_name for e, name in earlier):
             removal = removed[earlier[0][0]]
             row.reject(
-                f"The company at {record.site_key} was removed from "
+                f"The company at {site} was removed from "
                 f"{removal.dataset or 'the graph'} by {public_id('run', removal.run_id)}. "
                 "If this is another one, import it by hand."
             )

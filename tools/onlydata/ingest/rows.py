@@ -1,6 +1,7 @@
 """From the cells of one row to the source record that it would become."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, ClassVar, Literal
@@ -17,6 +18,7 @@ from onlydata.identity.text import bounded_key, clean_cell
 from onlydata.ingest.columns import IMPORT_FIELDS
 from onlydata.ingest.evidence import read_evidence
 from onlydata.ingest.known_rows import is_repeat
+from onlydata.ingest.packing import pack, unpack
 from onlydata.ingest.values import sector_values, shared_value, storable_json, text_value
 
 Outcome = Literal["created", "matched", "review", "rejected"]
@@ -38,8 +40,6 @@ class Row:
     number: int
     source_id: str | None = None
     key: str | None = None
-    # One for each dataset that it joins. They share their fields and their birth entity.
-    records: list[Record] = field(default_factory=list)
     parent_ref: str | None = None
     # The entity that the row itself names, as a row of this graph's own export does.
     same_as: int | None = None
@@ -51,6 +51,31 @@ class Row:
     reason: str = ""
     warning: str = ""
     kind: Kind = "company"
+    _records: list[Record] | bytes = field(default_factory=list, init=False)
+
+    @property
+    def records(self) -> list[Record]:
+        """One for each dataset that it joins. They share their fields and their birth entity."""
+        if isinstance(self._records, bytes):
+            self._records = unpack(self._records)
+        return self._records
+
+    @records.setter
+    def records(self, records: list[Record]) -> None:
+        self._records = records
+
+    @property
+    def has_records(self) -> bool:
+        return bool(self._records)
+
+    def peek(self) -> Record:
+        """The first record, only to be read: a packed row stays packed."""
+        return (unpack(self._records) if isinstance(self._records, bytes) else self._records)[0]
+
+    def pack(self) -> None:
+        """Take up less memory until `records` is next used."""
+        if self._records and isinstance(self._records, list):
+            self._records = pack(self._records)
 
     def warn(self, gap: str) -> None:
         self.warning = f"{self.warning}; {gap}" if self.warning else gap
@@ -183,11 +208,12 @@ def seal(record: Record) -> None:
     record.digest = hashed(storable_json([content, record.sectors, record.claim]))
 
 
-def fold_repeats(rows: Iterable[Row]) -> None:
+def fold_repeats(rows: Sequence[Row]) -> None:
     """Let a row that comes again, under another sector perhaps, add to its first appearance."""
+    rows_with_key = Counter(row.key for row in rows)
     firsts: dict[str | None, list[Row]] = {}
     for row in rows:
-        if not row.records or row.is_exported:
+        if rows_with_key[row.key] == 1 or not row.has_records or row.is_exported:
             continue
         earlier = firsts.setdefault(row.key, [])
         record = row.records[0]

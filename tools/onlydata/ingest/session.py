@@ -99,7 +99,7 @@ def usual_match(definition: Definition | None) -> str:
 
 def forget_trial_ids(rows: Sequence[Row]) -> None:
     """The entities that a dry run created do not exist."""
-    created = {r.entity for r in rows if r.records and r.records[0].entity_id == r.entity}
+    created = {r.entity for r in rows if r.has_records and r.peek().entity_id == r.entity}
     created -= {row.entity for row in rows if row.reason.startswith("known row")}
     for row in rows:
         if row.entity in created:

@@ -1,14 +1,16 @@
 """What the import path asks of a matcher."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 from onlydata.graph.merges import Merge
 from onlydata.graph.records import Record
 from onlydata.graph.reviews import StoredReview
 from onlydata.matching.keys import Keys
 from onlydata.store.database import Connection
+
+RowT = TypeVar("RowT")
 
 
 @dataclass(slots=True)
@@ -36,5 +38,5 @@ class Matcher(Protocol):
 
 @runtime_checkable
 class LooksAhead(Protocol):
-    def look_ahead(self, records: Sequence[Record]) -> None:
+    def look_ahead(self, rows: Sequence[RowT], record_of: Callable[[RowT], Record]) -> None:
         """See all the records of an import before the first of its batches is linked."""

@@ -1,6 +1,6 @@
 """Scored matching at import: a batch of new records against the graph and each other."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from rapidfuzz.fuzz import ratio
 
@@ -13,7 +13,7 @@ from onlydata.matching.candidates import find_candidates
 from onlydata.matching.cards import card_of
 from onlydata.matching.comparison import REVIEW_FROM
 from onlydata.matching.groups import Group
-from onlydata.matching.matcher import Verdicts
+from onlydata.matching.matcher import RowT, Verdicts
 from onlydata.matching.resolution import Link, judge, resolve
 from onlydata.matching.sharing import CHAIN, Sharing
 from onlydata.matching.stored_groups import StoredGroups
@@ -28,8 +28,8 @@ class ScoredMatcher:
         self._ahead: Sharing | None = None
         self._stored = StoredGroups()
 
-    def look_ahead(self, records: Sequence[Record]) -> None:
-        self._ahead = Sharing.among(records)
+    def look_ahead(self, rows: Sequence[RowT], record_of: Callable[[RowT], Record]) -> None:
+        self._ahead = Sharing.among(rows, record_of)
 
     def link(self, conn: Connection, newcomers: Sequence[Record]) -> Verdicts:
         groups = [Group(r.entity_id, [card_of(r)], {r.entity_id}) for r in newcomers]

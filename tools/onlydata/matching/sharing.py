@@ -1,12 +1,13 @@
 """How widely a name, domain or phone is shared. A value at many addresses identifies nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from onlydata.graph.records import Record
 from onlydata.identity.claims import Claim
 from onlydata.identity.phones import local_number, phone_key
 from onlydata.matching.cards import Card, card_of
+from onlydata.matching.matcher import RowT
 
 CHAIN = 5
 _WORTH_COUNTING = 3
@@ -28,22 +29,22 @@ class Sharing:
                 self._cards[value].append(card)
 
     @classmethod
-    def among(cls, records: Sequence[Record]) -> "Sharing":
+    def among(cls, rows: Sequence[RowT], record_of: Callable[[RowT], Record]) -> "Sharing":
         """Count within a whole file, so that its first rows are judged in the light of its last."""
-        phones = [local_number(phone_key(r.fields.get("phone")) or "") for r in records]
+        shared = [
+            (r.name_key, r.site_domain, local_number(phone_key(r.fields.get("phone")) or ""))
+            for r in map(record_of, rows)
+        ]
         sharing = cls(())
-        for kind, values in (
-            ("name", [record.name_key for record in records]),
-            ("site", [record.site_domain for record in records]),
-            ("phone", phones),
-        ):
+        for column, kind in enumerate(("name", "site", "phone")):
+            values = [each[column] for each in shared]
             counts = Counter(values)
-            sharers: dict[str, list[Record]] = defaultdict(list)
-            for record, value in zip(records, values, strict=True):
+            sharers: dict[str, list[RowT]] = defaultdict(list)
+            for row, value in zip(rows, values, strict=True):
                 if value and counts[value] >= _WORTH_COUNTING:
-                    sharers[value].append(record)
+                    sharers[value].append(row)
             for value, found in sharers.items():
-                cards = [card_of(record) for record in found[:_ENOUGH]]
+                cards = [card_of(record_of(row)) for row in found[:_ENOUGH]]
                 if (count := _count(cards)) != (1, 1):
                     sharing._counts[f"{kind} {value}"] = count
         return sharing

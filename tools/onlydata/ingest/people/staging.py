@@ -95,7 +95,8 @@ def staged_record(review: StoredReview, company: int | None) -> Record:
 
 
 def accept_staged(conn: Connection, run_id: int, record: Record) -> Row:
-    row = Row(1, key=record.key, records=[record], kind="person")
+    row = Row(1, key=record.key, kind="person")
+    row.records = [record]
     intake = Intake(run_id, record.source, PersonMatcher(), additive=True)
     take_people(Database.within(conn), intake, [row])
     if row.outcome == "rejected":
