@@ -138,15 +138,21 @@ def contested_domains(
     conn: Connection, entity_ids: Collection[int], score: int = _SAME_DOMAIN_SCORE
 ) -> list[StoredReview]:
     """Ask about each weaker claim to a domain, where one side is among these entities."""
+    # OFFSET 0 keeps each look-up on its index. A join would read the whole table for each batch.
     rows = conn.execute(
-        """WITH contest AS NOT MATERIALIZED (
-               SELECT owner.id AS owner, weaker.id AS weaker, owner.domain
-               FROM od_businesses weaker JOIN od_businesses owner
-                 ON owner.domain = weaker.site_domain AND owner.id <> weaker.id
-               WHERE weaker.claim_weights IS NOT NULL AND weaker.parent_business_id IS NULL
-                 AND owner.parent_business_id IS DISTINCT FROM weaker.id)
-           SELECT * FROM contest WHERE weaker = ANY(%(ids)b::bigint[])
-           UNION SELECT * FROM contest WHERE owner = ANY(%(ids)b::bigint[])
+        """WITH side AS (SELECT id, domain, site_domain, claim_weights, parent_business_id
+                         FROM od_businesses WHERE id = ANY(%(ids)b::bigint[]))
+           SELECT owner.id, weaker.id, owner.domain FROM side weaker, LATERAL (
+               SELECT id, domain, parent_business_id FROM od_businesses
+               WHERE domain = weaker.site_domain OFFSET 0) owner
+           WHERE weaker.site_domain IS DISTINCT FROM weaker.domain
+             AND weaker.claim_weights IS NOT NULL AND weaker.parent_business_id IS NULL
+             AND owner.parent_business_id IS DISTINCT FROM weaker.id
+           UNION SELECT owner.id, weaker.id, owner.domain FROM side owner, LATERAL (
+               SELECT id FROM od_businesses WHERE site_domain = owner.domain
+                 AND claim_weights IS NOT NULL AND parent_business_id IS NULL OFFSET 0) weaker
+           WHERE owner.domain IS NOT NULL AND owner.id <> weaker.id
+             AND owner.parent_business_id IS DISTINCT FROM weaker.id
            ORDER BY 2""",
         {"ids": list(entity_ids)},
     )
