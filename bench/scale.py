@@ -33,6 +33,8 @@ from harness import (
 from mcp import Client, StdioServerParameters
 
 from onlydata.datasets.registry import save_dataset
+from onlydata.enrich.catalog import all_models
+from onlydata.enrich.planning import plan
 from onlydata.graph.runs import Actor
 from onlydata.store.database import Database
 from onlydata.workflows.morning import run_morning
@@ -154,6 +156,8 @@ def measure_mornings(rows: int, scratch: Path) -> Mornings:
         definition = {"slug": "all", "title": "All", "sources": [{"file": "records.csv"}]}
         save_dataset(db, ACTOR, definition, folder=folder)
         first, _ = morning(db)
+        # With its usual budget the first morning does this, and leaves later ones none of it.
+        plan(db, all_models())
         nothing_new = median([morning(db)[0] for _ in range(3)])
         adding = []
         for day in range(ROUNDS):

@@ -125,6 +125,9 @@ def iter_entities(
 
 def team_of(conn: Connection, company: int, limit: int) -> list[TeamLink]:
     """The links to a company: those who are still there first, in display order."""
+    # Most companies have none, and the join takes longer to plan than this takes to ask.
+    if not conn.execute("SELECT FROM od_team_links WHERE business_id = %s", [company]).rowcount:
+        return []
     rows = conn.cursor(row_factory=dict_row).execute(
         f"""SELECT 'pe_' || p.id AS person, p.name, p.slug, {_LINK_COLUMNS}
             FROM od_team_links t JOIN od_people p ON p.id = t.person_id WHERE t.business_id = %s

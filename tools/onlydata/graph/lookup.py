@@ -34,7 +34,7 @@ def get_entity(
     [entity] = load_entities(conn, [number])
     if entity.kind == "company":
         entity.links = team_of(conn, number, _TEAM_SHOWN) or None
-    provenance = value_sources(conn, number)
+    provenance = value_sources(conn, number, entity)
     names = {field: value.source for field, value in provenance.values.items()}
     return EntityDetail(
         **dict(entity),

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from onlydata.graph.attributes import BUSINESS_ATTRIBUTES
 from onlydata.graph.clusters import Cluster, load_clusters
-from onlydata.graph.entities import kind_of
+from onlydata.graph.entities import Entity
 from onlydata.graph.fold import deciding_records, shared_fields, site_records, speaking_records
 from onlydata.graph.ids import entity_id, public_id
 from onlydata.graph.memberships import dataset_records, deciding_own_fields
@@ -46,17 +46,17 @@ class Provenance(BaseModel):
     total_records: int
 
 
-def value_sources(conn: Connection, entity: int) -> Provenance:
-    [cluster] = load_clusters(conn, [entity])
-    if kind_of(conn, entity) == "person":
-        domain, origins = None, person_values(cluster, speaking_records(cluster, None))
+def value_sources(conn: Connection, number: int, entity: Entity) -> Provenance:
+    [cluster] = load_clusters(conn, [number])
+    domain, parents_domain = entity.domain, None
+    if entity.kind == "person":
+        origins = person_values(cluster, speaking_records(cluster, None))
     else:
-        [(domain, site_domain, has_parent)] = conn.execute(
-            """SELECT domain, site_domain, parent_business_id IS NOT NULL FROM od_businesses
-               WHERE id = %s""",
-            [cluster.root],
-        )
-        origins = _business_origins(cluster, domain, site_domain if has_parent else None)
+        if entity.parent:
+            [(parents_domain,)] = conn.execute(
+                "SELECT site_domain FROM od_businesses WHERE id = %s", [number]
+            )
+        origins = _business_origins(cluster, domain, parents_domain)
     for dataset, listed in dataset_records(cluster, domain).items():
         for name, record in deciding_own_fields(cluster, listed).items():
             origins[f"{dataset}.{name}"] = record

@@ -22,10 +22,11 @@ _SUGGESTIONS = 5
 
 # Each look-up gives (key, entity id). `_look_up` follows merges from there.
 _BY_ID = "SELECT key, key::bigint FROM wanted"
-_BY_SLUG = "SELECT key, id FROM wanted JOIN {table} ON slug = key"
-_BY_OLD_SLUG = (
-    "SELECT key, entity_id FROM wanted JOIN od_old_slugs ON slug = key AND kind = '{kind}'"
-)
+_BY_SLUG = """
+    SELECT key, coalesce((SELECT id FROM {table} WHERE slug = key),
+                         (SELECT entity_id FROM od_old_slugs WHERE slug = key AND kind = '{kind}'))
+    FROM wanted OFFSET 0
+"""
 _BY_LINKEDIN = """
     SELECT key, id FROM wanted JOIN od_people ON linkedin_url = key AND linkedin_url IS NOT NULL
 """
@@ -116,10 +117,9 @@ def _targets_of_kind(conn: Connection, refs: Iterable[str], kind: Kind) -> dict[
             slugs[ref] = text.lower()
     by_id = _look_up(conn, _BY_ID, ids.values(), kind)
     by_slug = _look_up(conn, _BY_SLUG, slugs.values(), kind)
-    by_old_slug = _look_up(conn, _BY_OLD_SLUG, set(slugs.values()) - set(by_slug), kind)
     return {
         **{ref: by_id[key] for ref, key in ids.items()},
-        **{ref: by_slug[key] or by_old_slug[key] for ref, key in slugs.items()},
+        **{ref: by_slug[key] for ref, key in slugs.items()},
         **(_site_targets if kind == "company" else _account_targets)(conn, sites),
     }
 
@@ -167,7 +167,7 @@ def _look_up(
         rows = conn.execute(
             f"""
             WITH wanted (key) AS (SELECT unnest(%s::text[]))
-            SELECT DISTINCT hit.key, coalesce(b.merged_into_id, b.id),
+            SELECT hit.key, coalesce(b.merged_into_id, b.id),
                 b.is_active OR b.merged_into_id IS NOT NULL
             FROM ({query.format(table=table, kind=kind)}) hit (key, id)
             JOIN {table} b ON b.id = hit.id
