@@ -43,7 +43,8 @@ def keys_of(card: Card) -> tuple[Keys, Keys]:
         number = street.numbers[0] if street.numbers else ""
         road = street.words[0][:_STEM] if street.words else ""
         has[hashed(f"door {number} {road} {card.city}")] = hashed(stem)
-        has[hashed(f"named door {number or road} {stem}")] = town
+        # Without the road's initial, these pair up more than all other keys in a large graph.
+        has[hashed(f"named door {number or road} {road[:1]} {stem}")] = town
     if card.city and stem:
         has[hashed(f"town {card.city} {words[0][:8]} {words[1][:1] if words[1:] else ''}")] = town
     # With little but a name to go by, a slip in it must not hide the record.

@@ -46,7 +46,10 @@ class StoredGroups:
     def get(self, conn: Connection, entity_ids: Collection[int]) -> dict[int, Group]:
         if unread := [id_ for id_ in entity_ids if id_ not in self._group_of]:
             self.keep(_load(conn, unread))
-        return {id_: self._group_of[id_] for id_ in entity_ids}
+        # To the end of the line: the branches of a chain are wanted batch after batch.
+        found = {id_: self._group_of.pop(id_) for id_ in entity_ids}
+        self._group_of |= found
+        return found
 
 
 def _load(conn: Connection, entity_ids: Collection[int]) -> list[Group]:
