@@ -4,6 +4,7 @@ from onlydata.errors import InputError
 from onlydata.graph import search as search_module
 from onlydata.graph.ranking import RANKED
 from onlydata.graph.search import SearchQuery, search
+from onlydata.graph.text_search import read_text
 
 
 @pytest.mark.parametrize(
@@ -70,3 +71,19 @@ def test_a_common_word_is_ranked_in_part_and_paged_whole(db, import_rows, every_
         capped = search(conn, SearchQuery(query="dental"))
         assert (capped.total, f"More than {RANKED} match" in capped.note) == (RANKED, True)
         assert search(conn, SearchQuery(query="dental", sort="name")).total == len(items)
+
+
+def test_statistics_keep_common_words_off_the_index_and_change_no_answer(db, import_rows):
+    rows = [{"name": f"Clinic {n} Dental"} for n in range(1200)]
+    import_rows(db, [*rows, {"name": "Okafor Dentalworks"}, {"name": "Okafor Law"}])
+
+    def answers(conn):
+        texts = ("okafor dent", "okafro dental", "clinic dental")
+        return [search(conn, SearchQuery(query=text)) for text in texts]
+
+    with db.transaction() as conn:
+        before = answers(conn)
+        conn.execute("ANALYZE od_businesses")
+        assert read_text(conn, "okafor dent").names.indexed == "'okafor':* | 'okafordent':*"
+        assert answers(conn) == before
+    assert [item.name for item in before[0].items] == ["Okafor Dentalworks"]

@@ -1,6 +1,7 @@
 """Finding the words in the graph's names that a mistyped word may stand for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from string import ascii_lowercase
 
 from onlydata.graph.entities import TABLES
@@ -16,6 +17,11 @@ _GREEK = "αβγδεζηθικλμνξοπρστυφχψω"
 _CYRILLIC = "абвгдеёжзийклмнопрстуфхцчшщъыьэюяєії"
 
 # Materialised, so that the planner uses the index instead of hoping for an early row.
+_ANY = """
+    WITH named AS MATERIALIZED (SELECT FROM {table} WHERE name_words @@ (SELECT %s::tsquery)
+                                AND (name_words @@ %s::tsquery) IS TRUE)
+    SELECT FROM named LIMIT 1
+"""
 _KNOWN = """
     SELECT n FROM unnest(%s::tsquery[]) WITH ORDINALITY wanted (words, n)
     WHERE EXISTS (
@@ -30,6 +36,32 @@ _WORDS_NEAR = """
         unnest(tsvector_to_array(name_words)) word
     WHERE starts_with(word, %(stem)s)
 """
+# From the planner's statistics. They decide how fast a search is, never what it finds.
+_COMMON = """
+    SELECT start FROM pg_stats,
+        unnest(most_common_elems::text::text[], most_common_elem_freqs) common (word, share),
+        unnest(%s::text[]) start
+    WHERE (schemaname, tablename, attname) = (current_schema, 'od_businesses', 'name_words')
+      AND share > 0.002 AND starts_with(word, start)
+"""
+
+
+@dataclass(frozen=True)
+class NameQuery:
+    """A tsquery on `name_words`, and a wider one for the index.
+
+    The index reads every holder of a prefix, so common words are left to a check of the rows.
+    """
+
+    whole: str
+    indexed: str
+
+    @classmethod
+    def of(cls, tsquery: str) -> "NameQuery":
+        return cls(tsquery, tsquery)
+
+    def __or__(self, other: "NameQuery") -> "NameQuery":
+        return NameQuery(f"{self.whole} | {other.whole}", f"{self.indexed} | {other.indexed}")
 
 
 def lexeme(word: str) -> str:
@@ -43,9 +75,20 @@ class Names:
     def __init__(self, conn: Connection, kind: Kind) -> None:
         self.conn, self.kind = conn, kind
         self._known = _KNOWN.format(table=TABLES[kind])
+        self._looked_up: set[str] = set()
+        self._common: set[str] = set()
 
-    def any_matches(self, tsquery: str) -> bool:
-        return self.conn.execute(self._known, [[tsquery]]).fetchone() is not None
+    def any_matches(self, query: NameQuery) -> bool:
+        statement = _ANY.format(table=TABLES[self.kind])
+        return bool(self.conn.execute(statement, [query.indexed, query.whole]).rowcount)
+
+    def all_of(self, words: Sequence[str], terms: Sequence[str]) -> NameQuery:
+        """Match the names that hold every term. Each stands for the word in its place."""
+        if len(words) > 1 and self.kind == "company" and not self._looked_up.issuperset(words):
+            self._common.update(word for (word,) in self.conn.execute(_COMMON, [list(words)]))
+            self._looked_up.update(words)
+        rare = [term for word, term in zip(words, terms, strict=True) if word not in self._common]
+        return NameQuery(" & ".join(terms), " & ".join(rare or terms))
 
     def known_words(self, words: Iterable[str]) -> list[str]:
         """Return those of the words that stand in some name."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from onlydata.graph.ids import Kind
 from onlydata.graph.selection import Selection
-from onlydata.graph.spelling import Names, lexeme
+from onlydata.graph.spelling import NameQuery, Names, lexeme
 from onlydata.identity.domains import domain_label, is_platform
 from onlydata.identity.names import (
     SEARCH_WORD_BYTES,
@@ -29,15 +29,16 @@ _ABOUT_A_PERSON = "coalesce(b.headline, '') || ' ' || coalesce(b.description, ''
 @dataclass(frozen=True)
 class TextMatch:
     text: str
-    # A tsquery on `name_words`.
-    names: str
+    names: NameQuery
     # What the text names as an id, slug, domain or URL.
     ref_ids: Sequence[int] = ()
     is_respelt: bool = False
 
     def in_name(self, selection: Selection) -> str:
         # The subquery hides the words from the planner, which would scan the table for common ones.
-        return f"b.name_words @@ (SELECT {selection.bind(self.names, 'tsquery')})"
+        indexed = selection.bind(self.names.indexed, "tsquery")
+        whole = selection.bind(self.names.whole, "tsquery")
+        return f"(b.name_words @@ (SELECT {indexed}) AND (b.name_words @@ {whole}) IS TRUE)"
 
     def in_description(self, selection: Selection) -> str:
         words = f"(SELECT plainto_tsquery('english', {selection.bind(self.text)}))"
@@ -58,17 +59,17 @@ def read_text(
 ) -> TextMatch:
     """Decide what a text looks for. Only if no name holds its words is it taken to be misspelt."""
     names, words = Names(conn, kind), name_words(text)
-    match = TextMatch(text, _as_typed(words, prefixes=True), ref_ids)
-    if not words or ref_ids or names.any_matches(_as_typed(words, prefixes=False)):
+    match = TextMatch(text, _as_typed(names, words, prefixes=True), ref_ids)
+    if not words or ref_ids or names.any_matches(_as_typed(names, words, prefixes=False)):
         return match
     core = core_words(_name_in(text)) or tuple(words)
     needed = [_cut(word) for word in shortenings(core)[-1] if word != "and"] or words
     if needed != words:
-        match = replace(match, names=f"{match.names} | {_as_typed(needed, prefixes=True)}")
-        if names.any_matches(_as_typed(needed, prefixes=False)):
+        match = replace(match, names=match.names | _as_typed(names, needed, prefixes=True))
+        if names.any_matches(_as_typed(names, needed, prefixes=False)):
             return match
     respelt = _respelt(names, needed) or _all_but_one(names, match, needed)
-    return replace(match, names=f"{match.names} | {respelt}", is_respelt=True) if respelt else match
+    return replace(match, names=match.names | respelt, is_respelt=True) if respelt else match
 
 
 def first_matches(selection: Selection, condition: str, most: int) -> list[tuple[Any, ...]]:
@@ -99,12 +100,11 @@ def _name_in(text: str) -> str:
     return domain_label(site.domain)
 
 
-def _as_typed(words: Sequence[str], *, prefixes: bool) -> str:
+def _as_typed(names: Names, words: Sequence[str], *, prefixes: bool) -> NameQuery:
     """Match the names that hold every word, or the words run together."""
-    if not words:
-        return ""
-    each = " & ".join(_term(word, prefixes=prefixes) for word in words)
-    return each if len(words) == 1 else f"{each} | {_term(''.join(words), prefixes=prefixes)}"
+    terms = [_term(word, prefixes=prefixes) for word in words]
+    each = names.all_of(words, terms) if prefixes else NameQuery.of(" & ".join(terms))
+    return each if len(words) < 2 else each | NameQuery.of(_term("".join(words), prefixes=prefixes))
 
 
 def _term(word: str, *, prefixes: bool) -> str:
@@ -116,8 +116,8 @@ def _cut(word: str) -> str:
     return cut_to_bytes(word, SEARCH_WORD_BYTES)
 
 
-def _respelt(names: Names, words: Sequence[str]) -> str | None:
-    """Return a tsquery for other spellings that finds some name. Unknown words are tried first."""
+def _respelt(names: Names, words: Sequence[str]) -> NameQuery | None:
+    """Return a query for other spellings that finds some name. Unknown words are tried first."""
     known = set(names.known_words(words))
     others: dict[str, list[str]] = {}
     for suspects in (set(words) - known, known):
@@ -126,14 +126,14 @@ def _respelt(names: Names, words: Sequence[str]) -> str | None:
         others |= {word: names.close_words(word) for word in suspects}
         if any(others[word] for word in suspects):
             choices = ([_term(w, prefixes=True), *map(lexeme, others.get(w, []))] for w in words)
-            tsquery = " & ".join(f"({' | '.join(choice)})" for choice in choices)
-            if names.any_matches(tsquery):
-                return tsquery
+            query = names.all_of(words, [f"({' | '.join(choice)})" for choice in choices])
+            if names.any_matches(query):
+                return query
     joined = names.close_words("".join(words)) if len(words) > 1 else []
-    return " | ".join(map(lexeme, joined)) or None
+    return NameQuery.of(" | ".join(map(lexeme, joined))) if joined else None
 
 
-def _all_but_one(names: Names, match: TextMatch, words: Sequence[str]) -> str | None:
+def _all_but_one(names: Names, match: TextMatch, words: Sequence[str]) -> NameQuery | None:
     """As a last resort for a long name that finds nothing, let any one word be wrong."""
     if len(words) not in _WORDS_TO_SPARE_ONE:
         return None
@@ -141,5 +141,5 @@ def _all_but_one(names: Names, match: TextMatch, words: Sequence[str]) -> str | 
     if first_matches(selection, match.anywhere(selection), 1):
         return None
     kept = combinations(map(lexeme, words), len(words) - 1)
-    tsquery = " | ".join(" & ".join(lexemes) for lexemes in kept)
-    return tsquery if names.any_matches(tsquery) else None
+    query = NameQuery.of(" | ".join(" & ".join(lexemes) for lexemes in kept))
+    return query if names.any_matches(query) else None
