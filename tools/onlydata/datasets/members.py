@@ -1,6 +1,7 @@
 """Counts over a dataset's members."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -11,11 +12,12 @@ from onlydata.graph.ids import Kind
 from onlydata.graph.person_attributes import PERSON_ATTRIBUTES
 from onlydata.store.database import Connection
 
+COMPANY_COLUMNS = [name for name in ("domain", *BUSINESS_ATTRIBUTES) if name != "website_raw"]
 _FILLED = {
     "company": {
         "sector": """(SELECT count(DISTINCT business_id) FROM od_business_lists, wanted
                       WHERE list_slug = wanted.slug AND sublist IS NOT NULL)""",
-        **{n: f"count(b.{n})" for n in ("domain", *BUSINESS_ATTRIBUTES) if n != "website_raw"},
+        **{name: f"count(b.{name})" for name in COMPANY_COLUMNS},
     },
     "person": {
         "links": "count((SELECT 1 FROM od_team_links WHERE person_id = b.id LIMIT 1))",
@@ -31,6 +33,21 @@ class SectorCount(BaseModel):
     count: int
 
 
+class Tally(NamedTuple):
+    members: int
+    sectors: Mapping[str, int]
+    # As `count_filled` gives it for companies.
+    filled: Mapping[str, int]
+
+
+def tally_members(conn: Connection, definition: Definition) -> Tally:
+    return Tally(
+        count_members(conn, [definition.slug])[definition.slug],
+        {item.sector: item.count for item in count_sectors(conn, definition)},
+        count_filled(conn, definition),
+    )
+
+
 def count_members(
     conn: Connection, slugs: Sequence[str], kind: Kind | None = None
 ) -> dict[str, int]:
@@ -43,14 +60,18 @@ def count_members(
 
 
 def count_sectors(conn: Connection, definition: Definition) -> list[SectorCount]:
-    """Members by sector, largest first. Listed sectors appear even when they are empty."""
     rows = conn.execute(
         """SELECT sublist, count(DISTINCT business_id) FROM od_business_lists
            WHERE list_slug = %s AND sublist IS NOT NULL GROUP BY 1""",
         (definition.slug,),
     )
+    return rank_sectors(definition, dict(rows.fetchall()))
+
+
+def rank_sectors(definition: Definition, members: Mapping[str, int]) -> list[SectorCount]:
+    """Largest first. Listed sectors appear even when they are empty."""
     listed = definition.taxonomy.sectors if definition.taxonomy else []
-    counts = dict.fromkeys(listed, 0) | dict(rows.fetchall())
+    counts = {**dict.fromkeys(listed, 0), **members}
     ordered = sorted(counts, key=lambda sector: (-counts[sector], sector))
     return [SectorCount(sector=sector, count=counts[sector]) for sector in ordered]
 

@@ -13,14 +13,10 @@ from pydantic import BaseModel, Field
 
 from onlydata.datasets.coverage import Coverage, FieldCoverage, field_coverage, measure_coverage
 from onlydata.datasets.definition import Definition
-from onlydata.datasets.members import (
-    count_added_in_24_hours,
-    count_filled,
-    count_members,
-    count_sectors,
-)
+from onlydata.datasets.members import Tally, count_added_in_24_hours, rank_sectors, tally_members
 from onlydata.datasets.people import PeopleMetrics, measure_people
 from onlydata.datasets.registry import Dataset, resolve_dataset
+from onlydata.datasets.tallies import Tallies, keep_tallies, update_tallies
 from onlydata.errors import InputError, ServiceError
 from onlydata.graph.pages import Omittable
 from onlydata.store.connections import first_line
@@ -66,15 +62,14 @@ class Snapshot(Metrics):
     written: bool = Field(description="False when the day's snapshot was there and was kept.")
 
 
-def measure(conn: Connection, dataset: Dataset) -> Metrics:
+def measure(conn: Connection, dataset: Dataset, tally: Tally | None = None) -> Metrics:
     """The metrics as they stand, compared with the last snapshot before today."""
     definition = dataset.definition
     day = _today(definition)
-    total = count_members(conn, [definition.slug])[definition.slug]
-    sectors = {item.sector: item.count for item in count_sectors(conn, definition)}
+    total, by_sector, filled = tally or tally_members(conn, definition)
+    sectors = {item.sector: item.count for item in rank_sectors(definition, by_sector)}
     people = measure_people(conn, definition) if "person" in definition.kinds else None
     companies = total - (people.total if people else 0)
-    filled = count_filled(conn, definition)
     halves = {"company": (companies, {n: count / (companies or 1) for n, count in filled.items()})}
     if people:
         halves["person"] = (people.total, people.fill_rates)
@@ -109,19 +104,32 @@ def _share(field: str, halves: list[tuple[int, dict[str, float]]]) -> float:
     return round(filled / (sum(size for size, _ in halves) or 1), 4)
 
 
-def snapshot_metrics(db: Database, slug: str, *, only_if_missing: bool = False) -> Snapshot:
-    """Write today's snapshot, replacing one from earlier today unless `only_if_missing`."""
+def snapshot_metrics(
+    db: Database, slug: str, *, only_if_missing: bool = False, afresh: bool = True
+) -> Snapshot:
+    """Write today's snapshot, replacing one from earlier today unless `only_if_missing`.
+
+    Unless `afresh`, it builds on the kept tallies.
+    """
     dataset = _twice(db, "read", "od_custom_datasets", resolve_dataset, slug)
     definition = dataset.definition
     if only_if_missing and (kept := _twice(db, "read", "od_snapshots", _todays, definition)):
         return Snapshot(**dict(kept), dataset=definition.slug, written=False)
     tables = "od_custom_rows, od_business_lists, od_businesses and od_snapshots"
-    metrics = _twice(db, "read", tables, measure, dataset)
+    metrics, tallies = _twice(db, "read", tables, _measure_by_tallies, dataset, afresh)
     for reference, coverage in zip(definition.coverage, metrics.coverage, strict=True):
         if reference.kind == "person" or "company" not in definition.kinds:
             coverage.missing = None  # A snapshot is kept for good, and a person can be erased.
     _twice(db, "write", "od_snapshots", _store, definition.slug, metrics)
+    _twice(db, "write", "od_tallies", keep_tallies, tallies)
     return Snapshot(**dict(metrics), dataset=definition.slug, written=True)
+
+
+def _measure_by_tallies(
+    conn: Connection, dataset: Dataset, afresh: bool
+) -> tuple[Metrics, Tallies]:
+    tallies = update_tallies(conn, dataset.definition, afresh=afresh)
+    return measure(conn, dataset, tallies.total()), tallies
 
 
 def append_record(path: Path, snapshot: Snapshot) -> None:

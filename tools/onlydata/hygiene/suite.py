@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from onlydata.errors import ServiceError
 from onlydata.graph.runs import Actor
+from onlydata.graph.turns import Scope
 from onlydata.hygiene.audit import audit_and_fix
 from onlydata.hygiene.axioms import Axiom, Fix, load_axioms
 from onlydata.store.database import Database
@@ -31,10 +32,12 @@ _ORPHANED_VALUES = Axiom(
     description="A value that was learnt from a domain stays only while the business owns it.",
     severity="soft",
     check="""
-        SELECT DISTINCT b.id AS business_id
-        FROM od_source_records learnt
-        JOIN od_businesses born ON born.id = learnt.entity_id
-        JOIN od_businesses b ON b.active_id = coalesce(born.merged_into_id, born.id),
+        SELECT DISTINCT born.business_id
+        FROM (SELECT id, id FROM od_businesses WHERE merged_into_id IS NULL
+              UNION ALL SELECT id, merged_into_id FROM od_businesses
+              WHERE merged_into_id IS NOT NULL) born (id, business_id)
+        JOIN od_source_records learnt ON learnt.entity_id = born.id
+        JOIN od_businesses b ON b.active_id = born.business_id,
         LATERAL jsonb_each(jsonb_strip_nulls(learnt.fields)) field
         WHERE learnt.about_domain IS NOT NULL AND learnt.about_domain IS DISTINCT FROM b.domain
           AND to_jsonb(b) -> field.key = field.value
@@ -61,10 +64,14 @@ class HygieneResult(BaseModel):
         return self.merges + self.memberships + self.sectors + self.slugs + self.domain_values
 
 
-def run_hygiene(db: Database, actor: Actor, *, run_id: int | None = None) -> HygieneResult:
-    """Repair what is untidy. With nothing to repair it makes no run."""
+def run_hygiene(
+    db: Database, actor: Actor, *, run_id: int | None = None, scope: Scope | None = None
+) -> HygieneResult:
+    """Repair what is untidy, by default everywhere. With nothing to repair it makes no run."""
     borrowed = [axiom for axiom in load_axioms() if axiom.id in _BORROWED_AXIOMS]
     chores = [_STRAY_SLUGS, _ORPHANED_VALUES, *borrowed]
+    if scope:
+        chores = [_confined(chore, scope) for chore in chores]
     result = audit_and_fix(db, actor, run_id=run_id, axioms=chores, kind="hygiene")
     if errors := [f"{chore.name}: {chore.error}" for chore in result.axioms if chore.error]:
         raise ServiceError(f"Hygiene is incomplete. {' '.join(errors)} Run `onlydata audit`.")
@@ -77,3 +84,9 @@ def run_hygiene(db: Database, actor: Actor, *, run_id: int | None = None) -> Hyg
         slugs=fixed["A3"] + fixed[_STRAY_SLUGS.id],
         domain_values=fixed[_ORPHANED_VALUES.id],
     )
+
+
+def _confined(chore: Axiom, scope: Scope) -> Axiom:
+    column = "person_id" if chore.id == "M3" else "business_id"
+    check = f"SELECT * FROM (\n{chore.check}\n) found WHERE {scope.holds(column)}"
+    return chore.model_copy(update={"check": check})

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -78,7 +78,7 @@ def run_step(
     """Run one step of an open morning. Running it again replaces its earlier result."""
     if step not in (names := get_args(StepName)):
         raise InputError(f"There is no step {step!r}. Use one of: {', '.join(names)}.")
-    morning = _resume(db, actor, run, settings)
+    morning = replace(_resume(db, actor, run, settings), thorough=True)
     with hold_lease(db, morning.run_id):
         return _perform(morning, step, partial(STEPS[step], morning))
 

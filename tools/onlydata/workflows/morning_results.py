@@ -7,8 +7,9 @@ from psycopg.types.json import Jsonb
 from pydantic import Field
 
 from onlydata.datasets.definition import Definition
-from onlydata.datasets.members import SectorCount, count_members, count_sectors, newest_members
+from onlydata.datasets.members import SectorCount, newest_members, rank_sectors
 from onlydata.datasets.metrics import Snapshot
+from onlydata.datasets.tallies import update_tallies
 from onlydata.graph.ids import public_id
 from onlydata.graph.reviews import count_open_reviews
 from onlydata.ingest.results import Counts
@@ -83,14 +84,15 @@ def summarise(
 ) -> MorningResult:
     steps, counts = recall(conn, run_id)
     names, added = newest_members(conn, definition.slug, _NEW_SHOWN, run_id=run_id)
+    tally = update_tallies(conn, definition).total()
     return MorningResult(
         **dict(counts),
         run=public_id("run", run_id),
         dataset=definition.slug,
         title=definition.title,
-        members=count_members(conn, [definition.slug])[definition.slug],
+        members=tally.members,
         added=added,
         new_members=names,
-        sectors=count_sectors(conn, definition)[:_SECTORS_SHOWN],
+        sectors=rank_sectors(definition, tally.sectors)[:_SECTORS_SHOWN],
         open_reviews=count_open_reviews(conn, definition.slug),
     ).with_steps([steps[name] for name in order if name in steps])

@@ -36,6 +36,8 @@ class Morning:
     files: Sequence[Path] = ()
     progress: Callable[[int, int], None] | None = None
     settings: Settings = field(default_factory=Settings)
+    # Hygiene and metrics go over all of a large graph, not just the changes and one turn.
+    thorough: bool = False
 
 
 class Outcome(BaseModel):

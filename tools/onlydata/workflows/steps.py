@@ -6,6 +6,7 @@ from typing import Literal
 
 from onlydata.datasets.metrics import snapshot_metrics
 from onlydata.discovery.run_log import read_log
+from onlydata.graph.turns import scope_of_morning
 from onlydata.hygiene.audit import audit_and_fix
 from onlydata.hygiene.suite import run_hygiene
 from onlydata.matching.dedup import dedup
@@ -50,7 +51,13 @@ def _dedup(morning: Morning) -> StepResult:
 
 
 def _hygiene(morning: Morning) -> StepResult:
-    result = run_hygiene(morning.db, morning.actor, run_id=morning.run_id)
+    with morning.db.snapshot() as conn:
+        scope = (
+            None
+            if morning.thorough
+            else scope_of_morning(conn, morning.dataset.slug, morning.run_id)
+        )
+    result = run_hygiene(morning.db, morning.actor, run_id=morning.run_id, scope=scope)
     detail = f"{counted(result.repaired, 'repair')}." if result.repaired else "Nothing to repair."
     return StepResult(name="hygiene", status="ok", detail=detail)
 
@@ -84,7 +91,7 @@ def _enrich(morning: Morning) -> StepResult:
 
 
 def _metrics(morning: Morning) -> StepResult:
-    snapshot = snapshot_metrics(morning.db, morning.dataset.slug)
+    snapshot = snapshot_metrics(morning.db, morning.dataset.slug, afresh=morning.thorough)
     detail = f"{counted(snapshot.total, 'member')} on {snapshot.day}"
     if snapshot.deltas:
         detail += f", {snapshot.deltas.total:+,} since {snapshot.deltas.since}"
