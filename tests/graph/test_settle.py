@@ -4,6 +4,8 @@ from itertools import permutations
 
 import pytest
 
+from onlydata.graph.drafts import DraftsOf
+
 
 def shape(graph):
     entities = graph.entities()
@@ -112,4 +114,55 @@ def test_namesakes_in_several_places_are_locations_of_an_owner_with_no_address(g
     graph.edit("shop-b", **head, address="2 Oak St")
     types = [graph.get(ref)["entity_type"] for ref in ("shop-a", "shop-b")]
     assert types == ["location", "location"]
+    graph.assert_sound()
+
+
+def branch(number, **fields):
+    address = f"{number} Main St"
+    return {
+        "name": "Chain",
+        "website": "chain.example",
+        "address": address,
+        "city": "Kuna",
+    } | fields
+
+
+def test_a_new_branch_reads_only_the_head_of_its_chain(graph, monkeypatch):
+    graph.load(*map(branch, range(1, 9)))
+    pull, pulled = DraftsOf.pull, []
+
+    def spy(*arguments):
+        rows = pull(*arguments)
+        pulled.extend(row.id for row in rows)
+        return rows
+
+    monkeypatch.setattr(DraftsOf, "pull", spy)
+    graph.load(branch(9), file="b.csv")
+    assert pulled == [1]
+    assert graph.get("chain-7")["parent"] == "co_1"
+    graph.assert_sound()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"name": "Other"},
+        {"address": "2 Main St"},
+        {"entity_type": "brand"},
+        {"website": "x.example"},
+    ],
+    ids=str,
+)
+def test_the_branches_follow_a_change_to_the_head_of_their_chain(graph, change):
+    graph.load(*map(branch, range(1, 4)), branch(4, name="Stranger"))
+    before = graph.entities()
+    graph.edit("chain", **change)
+    assert graph.entities()[1:] != before[1:]
+    graph.assert_sound()
+
+
+def test_the_branches_follow_one_that_outbids_their_head(graph):
+    graph.load(*map(branch, range(1, 4)))
+    graph.edit("co_3", domain="chain.example")
+    assert [entity.get("parent") for entity in graph.entities()] == ["co_3", "co_3", None]
     graph.assert_sound()

@@ -4,30 +4,15 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 
 from onlydata.graph.businesses import Business, Drafts
+from onlydata.graph.linked import pull_linked
 from onlydata.graph.merges import survivors
 from onlydata.graph.places import Place
 from onlydata.identity.names import name_key
 
-# OFFSET 0 keeps each look-up on its index, whatever the statistics of a growing table say.
-_LINKED = """is_active AND id = ANY(ARRAY(
-    SELECT b.id FROM unnest(%(domains)b::text[]) wanted, LATERAL (
-        SELECT id FROM od_businesses WHERE site_domain = wanted
-        UNION ALL SELECT id FROM od_businesses WHERE domain = wanted OFFSET 0) b
-    UNION SELECT id FROM od_businesses, unnest(other_domains) other
-          WHERE other_domains IS NOT NULL AND other IN (SELECT unnest(%(domains)b::text[]))
-    UNION SELECT b.id FROM unnest(%(ids)b::bigint[]) parent, LATERAL (
-        SELECT id FROM od_businesses WHERE parent_business_id = parent
-        UNION ALL SELECT id FROM od_businesses WHERE stated_parent_id = parent
-        UNION ALL SELECT child.id FROM od_businesses loser
-                  JOIN od_businesses child ON child.stated_parent_id = loser.id
-                  WHERE loser.merged_into_id = parent OFFSET 0) b
-    UNION SELECT coalesce(merged_into_id, id) FROM od_businesses
-          WHERE id = ANY(%(parents)b::bigint[])))"""
-
 
 def settle(drafts: Drafts) -> None:
-    """Assign them for the drafted rows and for all that share a domain or a parent link."""
-    _pull_linked(drafts)
+    """Assign them for the drafted rows and for all that those can disturb."""
+    pull_linked(drafts)
     rows = {id_: row for id_, row in drafts.wanted.items() if row.is_active}
     owners = _award_domains(rows.values())
     chains = _chains(rows.values(), owners)
@@ -45,22 +30,6 @@ def settle(drafts: Drafts) -> None:
     for row in rows.values():
         row.entity_type = row.stated_type or _derived_type(
             row, rows.get(row.parent_business_id or 0)
-        )
-
-
-def _pull_linked(drafts: Drafts) -> None:
-    seen_domains: set[str] = set()
-    frontier = [*drafts.wanted.values(), *drafts.stored.values()]
-    while frontier:
-        domains = {domain for row in frontier for domain in row.wanted_domains} - seen_domains
-        seen_domains |= domains
-        frontier = drafts.pull(
-            _LINKED,
-            {
-                "domains": list(domains),
-                "ids": [row.id for row in frontier if row.id in drafts.stored],
-                "parents": [row.stated_parent_id for row in frontier if row.stated_parent_id],
-            },
         )
 
 

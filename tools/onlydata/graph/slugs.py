@@ -5,16 +5,18 @@ as long as they can, and a new suffix is never a slug that once led to another e
 """
 
 from collections.abc import Iterator
+from itertools import count
 
 from onlydata.graph.drafts import DraftsOf, R
 from onlydata.identity.slugs import slug_candidates
 
 
 def assign_slugs(drafts: DraftsOf[R]) -> None:
-    bases = _disturbed_bases(drafts)
+    vacated = _vacated_bases(drafts)
+    bases = vacated | {r.slug_base for r in drafts.wanted.values() if r.slug_base and not r.slug}
     if not bases:
         return
-    _pull_namesakes(drafts, bases)
+    _pull_namesakes(drafts, bases, vacated)
     rows = [row for row in drafts.wanted.values() if row.slug_base in bases]
     rows.sort(key=lambda row: (row.named_by, row.id))
     taken: set[str] = set()
@@ -45,39 +47,44 @@ def keep_old_slugs(drafts: DraftsOf[R]) -> None:
         )
 
 
-def _disturbed_bases(drafts: DraftsOf[R]) -> set[str]:
-    bases: set[str | None] = set()
-    for row in drafts.wanted.values():
-        stored = drafts.stored.get(row.id)
-        if row.is_active and row.slug is None:
-            bases.add(row.slug_base)
-        if stored and stored.slug_base and stored.slug_base != row.slug_base:
+def _vacated_bases(drafts: DraftsOf[R]) -> set[str]:
+    bases: set[str] = set()
+    for stored in drafts.stored.values():
+        if stored.slug_base and stored.slug_base != drafts.wanted[stored.id].slug_base:
             # A namesake of a shorter name may have lost this very slug to it.
             words = stored.slug_base.split("-")
             bases.update("-".join(words[: count + 1]) for count in range(len(words)))
-    return {base for base in bases if base}
+    return bases
 
 
-def _pull_namesakes(drafts: DraftsOf[R], bases: set[str]) -> None:
-    """Draft all who share a base, and extend `bases` by those of rows that must give way."""
+def _pull_namesakes(drafts: DraftsOf[R], bases: set[str], vacated: set[str]) -> None:
+    """Draft all whose slug may change, and extend `bases` by those of rows that must give way."""
     frontier = set(bases)
     while frontier:
-        drafts.pull(
-            "slug_base = ANY(%(bases)b::text[]) OR slug = ANY(%(bases)b::text[])",
-            {"bases": list(frontier)},
-        )
+        drafts.pull("slug = ANY(%(bases)b::text[])", {"bases": list(frontier)})
+        if unsettled := frontier - (_bases_with_their_senior(drafts) - vacated):
+            drafts.pull("slug_base = ANY(%(bases)b::text[])", {"bases": list(unsettled)})
         holders = {row.slug_base for row in drafts.wanted.values() if row.slug in frontier}
         frontier = {base for base in holders if base} - bases
         bases |= frontier
+
+
+def _bases_with_their_senior(drafts: DraftsOf[R]) -> set[str]:
+    """Those whose plain slug has a drafted holder, as senior as before. No other junior moves."""
+    return {
+        stored.slug
+        for stored in drafts.stored.values()
+        if stored.slug
+        and stored.slug == stored.slug_base
+        and stored.named_by == drafts.wanted[stored.id].named_by
+    }
 
 
 def _return_to_own_suffixes(drafts: DraftsOf[R], juniors: list[R], taken: set[str]) -> list[R]:
     """Give each junior the first of its earlier suffixed slugs. Returns those who have none."""
     earlier = [slug for row in juniors for slug in row.suffixed_slugs or ()]
     rows = drafts.conn.execute(
-        f"""SELECT id, slug FROM {drafts.shape.view}
-            WHERE slug = ANY(%b::text[]) AND slug = slug_base""",
-        [earlier],
+        f"SELECT id, slug FROM {drafts.shape.view} WHERE slug = ANY(%b::text[])", [earlier]
     )
     taken.update(slug for id_, slug in rows if id_ not in drafts.wanted)
     needy = []
@@ -94,7 +101,11 @@ def _return_to_own_suffixes(drafts: DraftsOf[R], juniors: list[R], taken: set[st
 def _give_new_suffixes(drafts: DraftsOf[R], needy: list[R], taken: set[str]) -> None:
     # Rows that would try the same slugs share one series, so a big chain is not quadratic.
     series: dict[tuple[str | None, ...], Iterator[str]] = {}
-    while needy:
+    for attempt in count():
+        if not needy:
+            return
+        if attempt == 1:
+            taken |= _slugs_of(drafts, {row.slug_base for row in needy})
         for row in needy:
             domain = row.slug_domain
             city, state = row.attributes.get("city"), row.attributes.get("state")
@@ -116,3 +127,11 @@ def _give_new_suffixes(drafts: DraftsOf[R], needy: list[R], taken: set[str]) -> 
             if row.slug and row.slug not in used:
                 row.suffixed_slugs = [*(row.suffixed_slugs or ()), row.slug]
         needy = [row for row in needy if row.slug in used]
+
+
+def _slugs_of(drafts: DraftsOf[R], bases: set[str | None]) -> set[str]:
+    """What the undrafted namesakes hold, so that their numbers need not be tried one by one."""
+    rows = drafts.conn.execute(
+        f"SELECT id, slug FROM {drafts.shape.view} WHERE slug_base = ANY(%b::text[])", [list(bases)]
+    )
+    return {slug for id_, slug in rows if id_ not in drafts.wanted}
