@@ -66,7 +66,7 @@ class Intake:
                 self._take_batch(conn, batch)
             if is_worth_packing(len(rows)):
                 for row in batch:
-                    row.pack()
+                    row.shed()
             if progress:
                 progress(min(start + BATCH_SIZE, len(rows)), len(rows))
         link_parents(db, self.run_id, self.source, rows)

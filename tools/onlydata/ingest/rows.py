@@ -77,6 +77,12 @@ class Row:
         if self._records and isinstance(self._records, list):
             self._records = pack(self._records)
 
+    def shed(self) -> None:
+        """Once stored, keep just the birth entity, unless its parent is still to be linked."""
+        if self._records and not self.parent_ref:
+            self._records = [Record("", "", 0, self.peek().entity_id)]
+        self.pack()
+
     def warn(self, gap: str) -> None:
         self.warning = f"{self.warning}; {gap}" if self.warning else gap
 

@@ -9,8 +9,8 @@ from onlydata.matching.cards import cards_of
 from onlydata.matching.groups import Group
 from onlydata.store.database import Connection
 
-# About 100 MB.
-_MOST_KEPT = 100_000
+# About 500 MB. A large import frees as much as it goes, by shedding its rows.
+_MOST_KEPT = 400_000
 
 
 class StoredGroups:
