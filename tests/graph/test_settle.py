@@ -143,6 +143,13 @@ def test_a_new_branch_reads_only_the_head_of_its_chain(graph, monkeypatch):
     graph.assert_sound()
 
 
+def test_new_branches_are_numbered_in_their_order(graph):
+    graph.load(branch(1), branch(2))
+    graph.load(branch(3), branch(4), branch(5), file="b.csv")
+    slugs = [entity["slug"] for entity in graph.entities()]
+    assert slugs == ["chain", "chain-kuna", "chain-2", "chain-3", "chain-4"]
+
+
 @pytest.mark.parametrize(
     "change",
     [

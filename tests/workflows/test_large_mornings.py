@@ -54,13 +54,13 @@ def robots(db, monkeypatch):
     add_entities(db, CURATOR, [company(name, sector="Arms") for name in NAMES], dataset="robots")
 
 
-def test_mornings_take_turns_until_all_is_tidy(db):
-    execute(db, "UPDATE od_businesses SET slug = 'Stray ' || id")
+def test_mornings_take_turns_and_one_fault_in_turn_has_all_repaired(db):
+    execute(db, "UPDATE od_businesses SET slug = 'Stray ' || id WHERE id IN (1, 9)")
     left = []
     for _ in range(TURNS):
         assert run_morning(db, CURATOR, "robots").status == "done"
         left.append(strays(db))
-    assert left == [7, 3, 0]
+    assert left == [2, 0, 0]
 
 
 def test_a_morning_tidies_what_it_changed_out_of_turn(db):
@@ -91,6 +91,13 @@ def test_a_change_made_with_sql_is_counted_within_a_round_of_turns(db):
     execute(db, "UPDATE od_businesses SET city = 'Boise'")
     rates = [run_morning(db, CURATOR, "robots").snapshot.fill_rates["city"] for _ in range(TURNS)]
     assert 0 < rates[0] < rates[1] < rates[2] == 1
+
+
+def test_a_repair_out_of_turn_shows_in_that_mornings_count(db):
+    remove_entities(db, CURATOR, ["acme"])
+    execute(db, "INSERT INTO od_custom_rows (entity_id, dataset) VALUES (1, 'robots')")
+    assert snapshot_metrics(db, "robots").total == 11
+    assert run_morning(db, CURATOR, "robots").members == 10
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from onlydata.datasets.definition import Definition
 from onlydata.datasets.members import COMPANY_COLUMNS, Tally
+from onlydata.graph.change_log import newest_change
 from onlydata.graph.turns import ids_in_turn
 from onlydata.store.database import Connection
 
@@ -43,7 +44,7 @@ def update_tallies(conn: Connection, definition: Definition, *, afresh: bool = F
 
     Call it in a snapshot. It stores nothing.
     """
-    [(newest,)] = conn.execute("SELECT coalesce(max(id), 0) FROM od_changes")
+    newest = newest_change(conn)
     turn = None if afresh else ids_in_turn(conn, definition.slug)
     kept = conn.execute(
         "SELECT change_id, blocks FROM od_tallies WHERE dataset = %s AND filled = %s",
@@ -72,6 +73,11 @@ def keep_tallies(conn: Connection, tallies: Tallies) -> None:
             to_json(tallies.blocks).decode(),
         ],
     )
+
+
+def forget_tallies(conn: Connection) -> None:
+    """For a write that the change log does not show."""
+    conn.execute("DELETE FROM od_tallies")
 
 
 def _filled_names(definition: Definition) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Container
 from onlydata.graph.drafts import DraftsOf, Folded, R
 from onlydata.graph.memberships import Membership, Memberships
 from onlydata.store.bulk import copy_rows
+from onlydata.store.database import Connection
 
 
 def log_changes(
@@ -36,6 +37,11 @@ def log_changes(
             changes.append((run_id, id_, drafts.shape.kind, action, fields, lists))
     columns = ("run_id", "entity_id", "kind", "action", "fields", "datasets")
     copy_rows(drafts.conn, "od_changes", columns, changes)
+
+
+def newest_change(conn: Connection) -> int:
+    [(newest,)] = conn.execute("SELECT coalesce(max(id), 0) FROM od_changes")
+    return int(newest)
 
 
 def _action(before: Folded | None, after: Folded) -> str | None:

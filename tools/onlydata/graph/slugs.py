@@ -5,7 +5,6 @@ as long as they can, and a new suffix is never a slug that once led to another e
 """
 
 from collections.abc import Iterator
-from itertools import count
 
 from onlydata.graph.drafts import DraftsOf, R
 from onlydata.identity.slugs import slug_candidates
@@ -101,11 +100,9 @@ def _return_to_own_suffixes(drafts: DraftsOf[R], juniors: list[R], taken: set[st
 def _give_new_suffixes(drafts: DraftsOf[R], needy: list[R], taken: set[str]) -> None:
     # Rows that would try the same slugs share one series, so a big chain is not quadratic.
     series: dict[tuple[str | None, ...], Iterator[str]] = {}
-    for attempt in count():
-        if not needy:
-            return
-        if attempt == 1:
-            taken |= _slugs_of(drafts, {row.slug_base for row in needy})
+    if needy:
+        taken |= _slugs_of(drafts, {row.slug_base for row in needy})
+    while needy:
         for row in needy:
             domain = row.slug_domain
             city, state = row.attributes.get("city"), row.attributes.get("state")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import psycopg
 
+from onlydata.datasets.tallies import forget_tallies
 from onlydata.graph.merges import Merge, add_merges
 from onlydata.graph.refold import refold
 from onlydata.graph.runs import Actor, Run, lock_graph, long_run
@@ -61,6 +62,7 @@ def _attempt(db: Database, name: str, repairs: Repairs) -> Iterator[Connection]:
     try:
         with db.transaction() as conn:
             lock_graph(conn)
+            forget_tallies(conn)
             yield conn
     except psycopg.Error as error:
         repairs.errors[name] = f"The fix failed: {first_line(error)}."

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from onlydata.errors import ServiceError
 from onlydata.graph.runs import Actor
 from onlydata.graph.turns import Scope
-from onlydata.hygiene.audit import audit_and_fix
+from onlydata.hygiene.audit import audit, audit_and_fix
 from onlydata.hygiene.axioms import Axiom, Fix, load_axioms
 from onlydata.store.database import Database
 
@@ -67,11 +67,14 @@ class HygieneResult(BaseModel):
 def run_hygiene(
     db: Database, actor: Actor, *, run_id: int | None = None, scope: Scope | None = None
 ) -> HygieneResult:
-    """Repair what is untidy, by default everywhere. With nothing to repair it makes no run."""
+    """Repair what is untidy. With nothing to repair it makes no run.
+
+    With `scope` it looks there first, and at the whole graph only if it finds something.
+    """
     borrowed = [axiom for axiom in load_axioms() if axiom.id in _BORROWED_AXIOMS]
     chores = [_STRAY_SLUGS, _ORPHANED_VALUES, *borrowed]
-    if scope:
-        chores = [_confined(chore, scope) for chore in chores]
+    if scope and _is_tidy(db, [_confined(chore, scope) for chore in chores]):
+        return HygieneResult(run=None, merges=0, memberships=0, sectors=0, slugs=0, domain_values=0)
     result = audit_and_fix(db, actor, run_id=run_id, axioms=chores, kind="hygiene")
     if errors := [f"{chore.name}: {chore.error}" for chore in result.axioms if chore.error]:
         raise ServiceError(f"Hygiene is incomplete. {' '.join(errors)} Run `onlydata audit`.")
@@ -84,6 +87,11 @@ def run_hygiene(
         slugs=fixed["A3"] + fixed[_STRAY_SLUGS.id],
         domain_values=fixed[_ORPHANED_VALUES.id],
     )
+
+
+def _is_tidy(db: Database, chores: list[Axiom]) -> bool:
+    found = audit(db, axioms=chores)
+    return found.ok and not any(chore.violations for chore in found.axioms)
 
 
 def _confined(chore: Axiom, scope: Scope) -> Axiom:
