@@ -1,7 +1,6 @@
 """Reading a caller's arguments, and saying what is wrong with them."""
 
 import json
-import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
@@ -9,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from onlydata.characters import UNSTORABLE
 from onlydata.errors import InputError
 from onlydata.graph.pages import MAX_LIMIT
 from onlydata_server.operations.schemas import Schema
@@ -16,7 +16,6 @@ from onlydata_server.operations.schemas import Schema
 A = TypeVar("A", bound=BaseModel)
 
 _PROBLEMS_SHOWN = 5
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 Ref = Annotated[str, Field(min_length=1, description="An id (co_12, pe_7), slug, domain or URL.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
@@ -34,7 +33,7 @@ class DatasetArguments(Arguments):
 def parse_arguments(tool: str, model: type[A], schema: Schema, given: Mapping[str, Any]) -> A:
     properties = schema["properties"]
     for name, value in given.items():
-        if isinstance(value, str) and _NOT_TEXT.search(value):
+        if isinstance(value, str) and UNSTORABLE.search(value):
             raise InputError(f"{name}: it holds a NUL or bytes that are not UTF-8. Type it again.")
     values = {
         name: _as_meant(value, properties.get(name, {}).get("type"))

@@ -1,8 +1,9 @@
 """Telegram's HTML. Text from outside stays text, and no message is too long."""
 
 import html
-import re
 from collections.abc import Iterable, Iterator
+
+from onlydata.characters import UNPRINTABLE
 
 # Telegram counts UTF-16 units once the markup is parsed. Counting the markup too is safe.
 _LONGEST_MESSAGE = 4096
@@ -10,11 +11,10 @@ _LONGEST_MESSAGE = 4096
 _MOST_TAGS = 100
 # Escaping makes at most five of one, so a line of a label and a detail still fits.
 LONGEST_DETAIL = 600
-_NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def clip(value: object, most: int) -> str:
-    text = " ".join(_NOT_TEXT.sub(" ", str(value)).split())
+    text = " ".join(UNPRINTABLE.sub(" ", str(value)).split())
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 

@@ -1,17 +1,16 @@
 """A run's log: each candidate with its verdict, and whatever else the run reports."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
+from onlydata.characters import UNSTORABLE
 from onlydata.graph.erased import Erased
 from onlydata.store.database import Connection
 
-_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _LONGEST_TEXT = 20_000
 
 
@@ -70,4 +69,4 @@ def _storable(value: object) -> object:
         case float() if math.isfinite(value):
             return value
         case _:
-            return _UNSTORABLE.sub("\ufffd", str(value)[:_LONGEST_TEXT])
+            return UNSTORABLE.sub("\ufffd", str(value)[:_LONGEST_TEXT])

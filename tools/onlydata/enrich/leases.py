@@ -1,19 +1,17 @@
 """Who holds tasks, and for how long. Those of a holder that falls silent come back."""
 
-import logging
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 
 from onlydata.enrich.checkout import running_commit
 from onlydata.enrich.tasks import MAX_ATTEMPTS, Lane
-from onlydata.errors import ServiceError
 from onlydata.graph.runs import lock_graph
 from onlydata.store.database import Connection, Database
+from onlydata.store.heartbeat import heartbeat
 
 WORKER_LEASE_SECONDS = 20.0
-_log = logging.getLogger(__name__)
 
 
 def register(conn: Connection, name: str, seconds: float, lease: str | None = None) -> int:
@@ -44,23 +42,11 @@ def presence(db: Database, name: str, seconds: float) -> Iterator[int]:
     """Be a live worker. Leaving, for whatever reason, gives back the tasks in hand."""
     with db.transaction() as conn:
         worker_id = register(conn, name, seconds)
-    finished = threading.Event()
-
-    def beat() -> None:
-        while not finished.wait(seconds / 5):
-            try:
-                with db.transaction() as conn:
-                    _renew(conn, worker_id, seconds)
-            except ServiceError as error:
-                _log.warning("Could not renew the lease of the worker %s: %s", name, error)
-
-    heart = threading.Thread(target=beat, daemon=True)
-    heart.start()
+    renew = partial(_renew, worker_id=worker_id, seconds=seconds)
     try:
-        yield worker_id
+        with heartbeat(db, f"the worker {name}", seconds / 5, renew):
+            yield worker_id
     finally:
-        finished.set()
-        heart.join()
         with db.transaction() as conn:
             give_back(conn, worker_id)
             _renew(conn, worker_id, 0)

@@ -11,6 +11,7 @@ from typing import Any
 from onlydata.enrich.classification import close_reviews_of
 from onlydata.enrich.model import Model
 from onlydata.enrich.tasks import LAST_RESULT, TIER, applies_sql, first_stage, hash_sql
+from onlydata.graph.change_log import newest_change
 from onlydata.graph.runs import lock_graph
 from onlydata.store.database import Connection, Database
 
@@ -41,7 +42,7 @@ def plan(db: Database, models: Sequence[Model], deadline: float = float("inf")) 
     chunks = 0
     while True:
         with db.transaction() as conn:
-            cursors, newest = _cursors(conn, models), _newest_change(conn)
+            cursors, newest = _cursors(conn, models), newest_change(conn)
             is_behind = any(cursor < newest for cursor in cursors.values())
             is_due = _has_expired(conn, list(cursors))
             if not (is_behind or is_due) or (chunks and time.monotonic() > deadline):
@@ -59,7 +60,7 @@ def plan(db: Database, models: Sequence[Model], deadline: float = float("inf")) 
 
 def count_unplanned(conn: Connection, models: Sequence[Model]) -> dict[Model, int]:
     """How many tasks `plan` would add for the changes so far. This writes nothing."""
-    cursors, newest = _cursors(conn, models), _newest_change(conn)
+    cursors, newest = _cursors(conn, models), newest_change(conn)
     counts = {}
     for model in models:
         [(counts[model],)] = conn.execute(
@@ -86,15 +87,10 @@ def _cursors(conn: Connection, models: Sequence[Model]) -> dict[Model, int]:
     }
 
 
-def _newest_change(conn: Connection) -> int:
-    [(newest,)] = conn.execute("SELECT coalesce(max(id), 0) FROM od_changes")
-    return int(newest)
-
-
 def _read_changes(conn: Connection, models: Sequence[Model]) -> None:
     cursors = _cursors(conn, models)
     after = min(cursors.values(), default=0)
-    until = min(after + _CHUNK, _newest_change(conn))
+    until = min(after + _CHUNK, newest_change(conn))
     span = {"after": after, "until": until}
     _follow_entities(conn, span)
     for model, cursor in cursors.items():

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from pydantic_core import to_json
 
 from onlydata.graph.ids import Kind
+from onlydata.graph.spelling import lexeme
 from onlydata.store.bulk import copy_rows
 from onlydata.store.database import Connection
 
@@ -132,4 +133,4 @@ class DraftsOf(Generic[R]):
 def _tsvector(words: list[str] | None) -> str | None:
     if words is None:
         return None
-    return " ".join(["'" + word.replace("\\", "\\\\").replace("'", "''") + "'" for word in words])
+    return " ".join(map(lexeme, words))

@@ -1,6 +1,5 @@
 """Search filters: allowed values, ranges and missing values."""
 
-import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
@@ -17,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from onlydata.characters import UNSTORABLE
 from onlydata.errors import InputError
 from onlydata.graph.attributes import ENTITY_TYPES
 from onlydata.graph.catalog import find_dataset, find_sectors, unknown
@@ -32,7 +32,6 @@ MAX_VALUES = 1000
 
 Scalar = str | bool | int | float
 
-_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _NUMBER = (TypeAdapter(Annotated[Decimal, Field(max_digits=100)]).validate_python, "a number")
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "numeric": _NUMBER,
@@ -198,6 +197,6 @@ def _parsed(field: SearchField, given: Scalar, *, is_end: bool = False) -> objec
 
 def _text(field: SearchField, given: Scalar) -> str:
     text = str(given).strip()
-    if _UNSTORABLE.search(text):
+    if UNSTORABLE.search(text):
         raise InputError(f"The filter on {field.name} holds a NUL or broken character. Retype it.")
     return text

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from psycopg.types.json import Jsonb
 from onlydata.errors import ServiceError
 from onlydata.roles import Role
 from onlydata.store.database import Connection, Database
+from onlydata.store.heartbeat import heartbeat
 
 LEASE_SECONDS = 60
 _GRAPH_LOCK = 0x6F64_6772
@@ -92,23 +92,8 @@ def renew_lease(conn: Connection, run_id: int, seconds: int = LEASE_SECONDS) -> 
 @contextmanager
 def hold_lease(db: Database, run_id: int) -> Iterator[None]:
     """Keep the run live. If this process dies, the lease lapses and the run can be undone."""
-    finished = threading.Event()
-
-    def beat() -> None:
-        while not finished.wait(LEASE_SECONDS / 3):
-            try:
-                with db.transaction() as conn:
-                    renew_lease(conn, run_id)
-            except ServiceError as error:
-                _log.warning("Could not renew the lease of run_%d: %s", run_id, error)
-
-    heart = threading.Thread(target=beat, daemon=True)
-    heart.start()
-    try:
+    with heartbeat(db, f"run_{run_id}", LEASE_SECONDS / 3, lambda conn: renew_lease(conn, run_id)):
         yield
-    finally:
-        finished.set()
-        heart.join()
 
 
 @contextmanager

@@ -65,7 +65,7 @@ class NameQuery:
 
 
 def lexeme(word: str) -> str:
-    """Quote a word for a tsquery."""
+    """Quote a word for a tsquery or tsvector."""
     return "'" + word.replace("\\", "\\\\").replace("'", "''") + "'"
 
 

@@ -20,7 +20,7 @@ from onlydata.identity.domains import registrable_domain
 from onlydata.identity.names import name_key
 from onlydata.identity.sites import parse_site
 from onlydata.ingest.kinds import dataset_for
-from onlydata.ingest.rows import Row, RowReader, seal
+from onlydata.ingest.rows import UNCHANGED, Row, RowReader, seal
 from onlydata.ingest.tables import TableRow
 from onlydata.ingest.values import sector_values
 from onlydata.store.database import Connection
@@ -215,4 +215,4 @@ def _drop_what_is_known(row: Row, entity: Entity, news: dict[str, Any]) -> None:
             records.append(record)
     row.records = records
     if not records:
-        row.outcome, row.entity, row.reason = "matched", row.same_as, "known row, unchanged"
+        row.outcome, row.entity, row.reason = "matched", row.same_as, UNCHANGED

@@ -22,7 +22,7 @@ from onlydata.ingest.known_rows import earlier_version
 from onlydata.ingest.packing import is_worth_packing
 from onlydata.ingest.parents import link_parents
 from onlydata.ingest.questions import ask_about_duplicates, note_sector_questions
-from onlydata.ingest.rows import Row, fold_repeats
+from onlydata.ingest.rows import KNOWN, UNCHANGED, UPDATED, Row, fold_repeats
 from onlydata.matching.backlog import catch_up, file_batch
 from onlydata.matching.matcher import LooksAhead, Matcher, Verdicts
 from onlydata.store.database import Connection, Database
@@ -102,7 +102,7 @@ class Intake:
                 row.outcome, row.reason = "matched", "; ".join(batch.merges[born].reasons)
             elif born in was_active:
                 row.outcome = "matched"
-                row.reason = "known row, updated" if row in batch.writes else "known row, unchanged"
+                row.reason = UPDATED if row in batch.writes else UNCHANGED
             else:
                 row.outcome = "created"
         written = list(batch.writes)
@@ -190,7 +190,7 @@ class Intake:
         batch.verdicts = verdicts
         for row, entity in zip(batch.newcomers, ids, strict=True):
             if row.same_as:
-                batch.merges[entity] = Merge(row.same_as, entity, ["known row"], at_import=True)
+                batch.merges[entity] = Merge(row.same_as, entity, [KNOWN], at_import=True)
             elif row.is_exported:
                 if (merge := batch.merges.get(entity)) and merge.winner in self._exported:
                     del batch.merges[entity]

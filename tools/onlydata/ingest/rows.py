@@ -22,6 +22,9 @@ from onlydata.ingest.packing import pack, unpack
 from onlydata.ingest.values import sector_values, shared_value, storable_json, text_value
 
 Outcome = Literal["created", "matched", "review", "rejected"]
+# Reasons that later steps go by.
+KNOWN = "known row"
+UPDATED, UNCHANGED = f"{KNOWN}, updated", f"{KNOWN}, unchanged"
 
 # The import fields that a row's key is made of, and the names under which they are stored.
 _IDENTIFYING = {

@@ -15,7 +15,7 @@ from onlydata.ingest.people.intake import take_people
 from onlydata.ingest.people.matcher import PersonMatcher
 from onlydata.ingest.people.rows import PersonReader
 from onlydata.ingest.removed_sites import keep_out_renamed
-from onlydata.ingest.rows import Row, RowReader
+from onlydata.ingest.rows import KNOWN, Row, RowReader
 from onlydata.matching.choice import choose_matcher
 from onlydata.store.database import Database
 
@@ -100,7 +100,7 @@ def usual_match(definition: Definition | None) -> str:
 def forget_trial_ids(rows: Sequence[Row]) -> None:
     """The entities that a dry run created do not exist."""
     created = {r.entity for r in rows if r.has_records and r.peek().entity_id == r.entity}
-    created -= {row.entity for row in rows if row.reason.startswith("known row")}
+    created -= {row.entity for row in rows if row.reason.startswith(KNOWN)}
     for row in rows:
         if row.entity in created:
             row.entity = None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from itertools import islice
 
+from onlydata.graph.change_log import newest_change
 from onlydata.graph.clusters import Cluster, load_clusters
 from onlydata.graph.duplicate_reviews import distinct_pairs
 from onlydata.matching.cards import cards_of
@@ -28,7 +29,7 @@ class StoredGroups:
                 [self._last_change],
             )
             self.forget(id_ for (id_,) in rows.fetchall())
-        [(self._last_change,)] = conn.execute("SELECT coalesce(max(id), 0) FROM od_changes")
+        self._last_change = newest_change(conn)
         self.forget(list(islice(self._group_of, max(0, len(self._group_of) - _MOST_KEPT))))
 
     def forget(self, entity_ids: Iterable[int]) -> None:

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from onlydata.characters import UNSTORABLE
 from onlydata.errors import InputError
 from onlydata.ingest.columns import usual_field
 from onlydata.ingest.formats import limits
 from onlydata.ingest.formats.grid import HEADER_SEARCH_ROWS, heading_score
-from onlydata.ingest.formats.rows import UNSTORABLE, Table, TableRow, checked_row, column_names
+from onlydata.ingest.formats.rows import Table, TableRow, checked_row, column_names
 
 _TOO_DEEP = f"The JSON is nested more than {limits.JSON_DEPTH} levels deep. Flatten it."
 _WHOLE_OBJECT_LINE = re.compile(r"^\{.*\}[ \t,]*$", re.MULTILINE)

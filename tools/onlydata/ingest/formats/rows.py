@@ -1,13 +1,10 @@
 """What every reader returns."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from onlydata.characters import UNSTORABLE
 from onlydata.ingest.formats import limits
-
-# PostgreSQL stores neither a NUL nor half of a surrogate pair.
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(slots=True)

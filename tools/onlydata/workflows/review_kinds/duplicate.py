@@ -13,7 +13,12 @@ from onlydata.graph.sectors import sector_key
 from onlydata.store.database import Connection
 from onlydata.workflows.curation import merge_by_hand
 from onlydata.workflows.edits import edit_record
-from onlydata.workflows.review_kinds.shapes import Decision, Option, Review, side_by_side
+from onlydata.workflows.review_kinds.shapes import (
+    Decision,
+    Option,
+    Review,
+    merge_question,
+)
 
 _COMPARED = ("name", "website", "address", "city", "state", "phone", "description")
 _RELATIONS = {"product of": "product", "location of": "location"}
@@ -30,21 +35,11 @@ def present(conn: Connection, reviews: Sequence[StoredReview]) -> list[Review]:
 
 
 def _review(review: StoredReview, keeper: Entity, other: Entity) -> Review:
-    return Review(
-        id=public_id("rev", review.id),
-        kind="duplicate",
-        entities=[keeper.id, other.id],
-        question=f"Is {other.name!r} ({other.id}) the same as {keeper.name!r} ({keeper.id})?",
-        options=[
-            Option(decision="accept", effect=f"Merge {other.id} into {keeper.id}"),
-            *(
-                Option(decision="accept", value=value, effect=f"Make {other.id} its {child}")
-                for value, child in _RELATIONS.items()
-            ),
-            Option(decision="reject", effect="Keep both, and never ask again"),
-        ],
-        evidence=side_by_side(review, (keeper, other), _COMPARED),
-    )
+    relations = [
+        Option(decision="accept", value=value, effect=f"Make {other.id} its {child}")
+        for value, child in _RELATIONS.items()
+    ]
+    return merge_question(review, keeper, other, _COMPARED, relations)
 
 
 def decide(conn: Connection, run_id: int, review: StoredReview, decision: Decision) -> str:

@@ -15,7 +15,12 @@ from onlydata.ingest.people.lookup import PersonMatch, judge_people
 from onlydata.ingest.people.staging import accept_staged, is_staged, staged_record
 from onlydata.store.database import Connection
 from onlydata.workflows.curation import merge_by_hand
-from onlydata.workflows.review_kinds.shapes import Decision, Option, Review, side_by_side
+from onlydata.workflows.review_kinds.shapes import (
+    Decision,
+    Option,
+    Review,
+    merge_question,
+)
 
 _NO_LINK = "no link"
 
@@ -75,17 +80,7 @@ def _keeper(first: Entity, second: Entity) -> Entity:
 def _namesakes(review: StoredReview, first: Entity, second: Entity) -> Review:
     keeper = _keeper(first, second)
     other = second if keeper is first else first
-    return Review(
-        id=public_id("rev", review.id),
-        kind="person",
-        entities=[keeper.id, other.id],
-        question=f"Is {other.name!r} ({other.id}) the same as {keeper.name!r} ({keeper.id})?",
-        options=[
-            Option(decision="accept", effect=f"Merge {other.id} into {keeper.id}"),
-            Option(decision="reject", effect="Keep both, and never ask again"),
-        ],
-        evidence=side_by_side(review, (keeper, other), PERSON_ATTRIBUTES),
-    )
+    return merge_question(review, keeper, other, PERSON_ATTRIBUTES)
 
 
 def _newcomer(

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel, ConfigDict, Field
 
 from onlydata.graph.entities import Entity
+from onlydata.graph.ids import public_id
 from onlydata.graph.pages import Omittable
 from onlydata.graph.reviews import ReviewKind, StoredReview
 from onlydata.store.database import Connection
@@ -45,6 +46,27 @@ class Kind(Protocol):
         self, conn: Connection, run_id: int, review: StoredReview, decision: Decision
     ) -> str:
         """Record the answer and carry it out. Returns what was done, in a sentence."""
+
+
+def merge_question(
+    review: StoredReview,
+    keeper: Entity,
+    other: Entity,
+    compared: Iterable[str],
+    further: Iterable[Option] = (),
+) -> Review:
+    return Review(
+        id=public_id("rev", review.id),
+        kind=review.kind,
+        entities=[keeper.id, other.id],
+        question=f"Is {other.name!r} ({other.id}) the same as {keeper.name!r} ({keeper.id})?",
+        options=[
+            Option(decision="accept", effect=f"Merge {other.id} into {keeper.id}"),
+            *further,
+            Option(decision="reject", effect="Keep both, and never ask again"),
+        ],
+        evidence=side_by_side(review, (keeper, other), compared),
+    )
 
 
 def side_by_side(
