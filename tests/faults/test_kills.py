@@ -20,6 +20,7 @@ JOBS = {
     "scored import": ["import", "list.csv"],
     "merge": ["merge", "maker1", "maker3"],
     "morning": ["run", "robots"],
+    "worker": ["work", "--model", "industry"],
 }
 
 
@@ -38,6 +39,8 @@ def prepare(graph, job, rows):
     graph.define("robots", sources=[{"file": "list.csv"}])
     if job == "merge":
         graph.load(*rows, dataset="robots")
+    elif job == "worker":
+        graph.load(*(row | {"type": "Bakery"} for row in rows))
 
 
 def undisturbed(graph, job, rows):
@@ -45,6 +48,7 @@ def undisturbed(graph, job, rows):
     prepare(graph, job, rows)
     done = doomed(graph, 0, "self", JOBS[job])
     assert done.returncode == 0, done.stderr
+    assert job != "worker" or graph.get("maker1.example")["naics6"]
     return int(done.stderr.split()[-1])
 
 
@@ -63,6 +67,8 @@ def test_a_killed_command_is_finished_by_the_next(
             prepare(hit, job, company_rows)
             assert doomed(hit, moment, "self", JOBS[job]).returncode == -signal.SIGKILL
             hit.assert_sound()
+            # Spares the wait for a dead worker's lease.
+            hit.sql("UPDATE od_workers SET alive_until = now() RETURNING 1")
             again = doomed(hit, 0, "self", JOBS[job])
             assert again.returncode == 0, again.stderr
             assert without_ids(hit) == without_ids(graph), moment

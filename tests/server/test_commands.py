@@ -202,3 +202,8 @@ def test_users_text_stays_text(cli, imported, monkeypatch):
     as_json = cli("show", "bolt", "--json")
     assert "\x9b" not in as_json.out
     assert as_json.json["name"] == stored
+
+
+def test_an_error_names_a_command_in_place_of_a_tool_but_quotes_what_was_typed(cli):
+    assert "There is no run_999. `onlydata runs` shows the runs." in cli("undo", "run_999").err
+    assert "'my list_runs'" in cli("show", "my list_runs").err

@@ -137,6 +137,7 @@ def test_the_printed_cron_line_runs_with_saved_settings(cli, context, monkeypatc
     monkeypatch.setenv("ONLYDATA_HOME", str(home))
     monkeypatch.setenv("ONLYDATA_ANTHROPIC_API_KEY", "sk-secret")
     advice = cli("schedule", "--online").err
+    assert advice.index("First save") < advice.index("Add that line")
     unwanted = re.findall(r"onlydata (dataset delete \w+)", advice)
     assert ("billed to you" in advice, len(unwanted)) == (True, 2)
     assert [cli(*command.split()).status for command in unwanted] == [0, 0]

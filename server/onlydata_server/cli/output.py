@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from onlydata.characters import UNPRINTABLE
 from onlydata_server.operations.results import as_document
 
 if TYPE_CHECKING:
@@ -19,8 +20,16 @@ R = TypeVar("R", bound="BaseModel")
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
-# Control codes, and the marks that reorder a line.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# The library's advice names tools. At a terminal, these are what to type.
+_COMMANDS = {
+    "get_entity with history": "`onlydata show REF --include history`",
+    "list_changes": "`onlydata changes`",
+    "list_reviews": "`onlydata review list`",
+    "list_runs": "`onlydata runs`",
+    "edit_entity": "`onlydata call edit_entity`",
+}
+# What a user typed stands in quotes, and is passed over.
+_TOOL_OR_QUOTE = re.compile(rf"""\B'[^']*'|"[^"]*"|(?<= )({"|".join(_COMMANDS)})\b""")
 _LINE_BREAKS = re.compile(r"[\t\r\n]+")
 # Wide enough that nothing is folded for `grep`.
 _PIPE_WIDTH = 100_000
@@ -81,7 +90,7 @@ def print_summary(summary: Summary) -> None:
 
 
 def print_failure(message: str, status: Status, as_json: bool) -> Status:
-    lines = message.split("\n")
+    lines = _TOOL_OR_QUOTE.sub(lambda found: _COMMANDS.get(found[1], found[0]), message).split("\n")
     typer.echo("Error: " + "\n  ".join(map(printable, lines)), err=True)
     if as_json:
         print_json({"error": message, "status": status})
@@ -98,7 +107,7 @@ def printable(value: object) -> str:
 
 
 def _escape(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _encodable(text: str) -> str:

@@ -56,6 +56,11 @@ def _advice(
 
     job = f"~/Library/LaunchAgents/{LAUNCHD_LABEL}.plist"
     yield ""
+    if result.unsaved:
+        yield (
+            f"First save {', '.join(result.unsaved)} for it: add --save-settings, which writes "
+            f"{result.settings_file} for you alone to read."
+        )
     if result.scheduler == "cron":
         yield "Add that line with `crontab -e`."
     else:
@@ -69,8 +74,3 @@ def _advice(
     if untouched:
         yield "These came with OnlyData, and will run though you have never used them. To stop one:"
         yield from (f"  onlydata dataset delete {dataset}" for dataset in untouched)
-    if result.unsaved:
-        yield (
-            f"First save {', '.join(result.unsaved)} for it: add --save-settings, which writes "
-            f"{result.settings_file} for you alone to read."
-        )
