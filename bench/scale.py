@@ -123,6 +123,17 @@ def measure_graph(rows: int, scratch: Path) -> Graph:
     return Graph(rows, built, milliseconds, show, bare)
 
 
+def steadied(graph: Graph) -> Cost:
+    """The median of its import and two more: a short one is at the mercy of a busy minute."""
+    print(f"{graph.rows:,} rows again", flush=True)
+    costs = [graph.built]
+    for _ in range(2):
+        with new_graph() as scratch:
+            costs.append(import_and_dedup(synthetic(graph.rows, 0, scratch)[0] / "records.csv"))
+        say("import and dedup", costs[-1])
+    return median(costs)
+
+
 @contextmanager
 def timing(costs: list[Cost]) -> Iterator[None]:
     database, cpu, wall = database_cpu_seconds(), time.process_time(), time.perf_counter()
@@ -209,6 +220,8 @@ def main() -> None:
     for rows in args.sizes:
         with new_graph() as scratch:
             graphs.append(measure_graph(rows, scratch))
+    if len(graphs) > 1:
+        graphs[0].built = steadied(graphs[0])
     for rows in args.mornings:
         with new_graph() as scratch:
             mornings.append(measure_mornings(rows, scratch))

@@ -135,6 +135,24 @@ def test_dedup_reads_only_what_changed(graph, monkeypatch):
     assert (dedup(graph).merged, sorted(read)) == (1, [1, 2])
 
 
+@pytest.mark.parametrize("most_packed", [2, 1000])
+def test_groups_that_were_packed_or_dropped_match_like_those_at_hand(
+    graph, other_graph, small_batches, monkeypatch, most_packed
+):
+    def outcomes(graph):
+        load(graph, OTHER, OTHER | {"address": "11 Oak St"}, file="first.csv")
+        graph.decide(graph.reviews()[0], "reject")
+        rows = [SHOP, OTHER, *branches(6), TYPO, {"name": "Cobalt Tax"}, *branches(6), SHOP, OTHER]
+        return load(graph, *rows).outcomes, dedup(graph).pairs
+
+    expected = outcomes(other_graph)
+    monkeypatch.setattr(stored_groups, "_MOST_KEPT", 0)
+    monkeypatch.setattr(stored_groups, "_MOST_PACKED", most_packed)
+    assert outcomes(graph) == expected
+    assert sum(row.outcome == "matched" for row in expected[0]) == 10
+    graph.assert_sound()
+
+
 def test_edits_brands_and_corrected_rows_can_be_matched_at_once(graph):
     load(graph, OTHER, {"name": "Plain"})
     load(graph, OTHER, {"name": "Plain", "phone": "208-555-0177"})

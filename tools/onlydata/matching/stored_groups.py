@@ -1,17 +1,22 @@
 """Stored clusters as groups, with what people have decided about them."""
 
+import pickle
 from collections.abc import Collection, Iterable
-from itertools import islice
+from dataclasses import fields
+from itertools import islice, starmap
+from operator import attrgetter
 
 from onlydata.graph.change_log import newest_change
 from onlydata.graph.clusters import Cluster, load_clusters
 from onlydata.graph.duplicate_reviews import distinct_pairs
-from onlydata.matching.cards import cards_of
+from onlydata.matching.cards import Card, cards_of
 from onlydata.matching.groups import Group
 from onlydata.store.database import Connection
 
-# About 500 MB. A large import frees as much as it goes, by shedding its rows.
-_MOST_KEPT = 400_000
+# About 100 MB as objects and 400 MB as bytes. A large import frees as much by shedding its rows.
+_MOST_KEPT, _MOST_PACKED = 100_000, 1_000_000
+
+_card_values = attrgetter(*(column.name for column in fields(Card)))
 
 
 class StoredGroups:
@@ -19,6 +24,7 @@ class StoredGroups:
 
     def __init__(self) -> None:
         self._group_of: dict[int, Group] = {}
+        self._packed: dict[int, bytes] = {}
         self._last_change: int | None = None
 
     def refresh(self, conn: Connection) -> None:
@@ -30,11 +36,11 @@ class StoredGroups:
             )
             self.forget(id_ for (id_,) in rows.fetchall())
         self._last_change = newest_change(conn)
-        self.forget(list(islice(self._group_of, max(0, len(self._group_of) - _MOST_KEPT))))
+        self._pack_least_used()
 
     def forget(self, entity_ids: Iterable[int]) -> None:
         for id_ in entity_ids:
-            if group := self._group_of.get(id_):
+            if group := self._at_hand(id_):
                 for member in group.members:
                     self._group_of.pop(member, None)
 
@@ -43,14 +49,41 @@ class StoredGroups:
             group.is_stored = True
             for member in group.members:
                 self._group_of[member] = group
+                self._packed.pop(member, None)
 
     def get(self, conn: Connection, entity_ids: Collection[int]) -> dict[int, Group]:
-        if unread := [id_ for id_ in entity_ids if id_ not in self._group_of]:
+        if unread := [id_ for id_ in entity_ids if not self._at_hand(id_)]:
             self.keep(_load(conn, unread))
         # To the end of the line: the branches of a chain are wanted batch after batch.
         found = {id_: self._group_of.pop(id_) for id_ in entity_ids}
         self._group_of |= found
         return found
+
+    def _at_hand(self, entity: int) -> Group | None:
+        if packed := self._packed.get(entity):
+            self.keep([_unpack(packed)])
+        return self._group_of.get(entity)
+
+    def _pack_least_used(self) -> None:
+        for id_ in list(islice(self._group_of, max(0, len(self._group_of) - _MOST_KEPT))):
+            if group := self._group_of.get(id_):
+                packed = _pack(group)
+                for member in group.members:
+                    self._group_of.pop(member, None)
+                    self._packed[member] = packed
+        self.forget(list(islice(self._packed, max(0, len(self._packed) - _MOST_PACKED))))
+
+
+def _pack(group: Group) -> bytes:
+    cards = list(map(_card_values, group.cards))
+    return pickle.dumps(
+        (group.root, cards, group.members, group.is_removed, group.apart, group.split_from)
+    )
+
+
+def _unpack(packed: bytes) -> Group:
+    root, cards, members, is_removed, apart, split_from = pickle.loads(packed)
+    return Group(root, list(starmap(Card, cards)), members, True, is_removed, apart, split_from)
 
 
 def _load(conn: Connection, entity_ids: Collection[int]) -> list[Group]:

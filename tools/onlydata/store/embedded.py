@@ -146,7 +146,7 @@ def _launch(cluster: Path, lock: int) -> None:
     for leftover in ("postmaster.pid", f"{_SOCKET}.lock", _LOG):
         (cluster / leftover).unlink(missing_ok=True)
     memory_megabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
-    configuration = _CONFIGURATION.format(shared_megabytes=min(1024, memory_megabytes // 8))
+    configuration = _CONFIGURATION.format(shared_megabytes=min(4096, memory_megabytes // 8))
     (cluster / "postgresql.conf").write_text(configuration)
     start = run_program(
         "pg_ctl", cluster, "start", f"--log={_LOG}", f"--timeout={_START_SECONDS}", pass_fds=[lock]
